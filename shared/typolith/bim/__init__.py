@@ -1,0 +1,1 @@
+"""IFC in, and IFC and BCF out."""

@@ -1,0 +1,1 @@
+"""Layers in and out: footprints, morphology, context and flood."""

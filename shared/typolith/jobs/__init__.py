@@ -1,0 +1,1 @@
+"""The stages of a job, and the store, queues and worker loop that run them."""

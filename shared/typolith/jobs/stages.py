@@ -1,0 +1,67 @@
+"""The stages of a job, as functions from files to files. The command and the workers both run these.
+
+    input ── collect ──► extract ── learn ──► results ── finish ──► results in a GIS format
+
+Only `collect` and `finish` read or write IFC and GIS formats. Each imports what its kind of job needs.
+"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from typolith.progress import Progress
+from typolith.spec import ClassifySpec, OccupancySpec
+
+if TYPE_CHECKING:
+    from typolith.learn.task import Outcome, Task
+
+
+def collect(spec: ClassifySpec | OccupancySpec, extract: Path, progress: Progress) -> None:
+    """Read the job's input, which may be an earlier extract, into the new folder `extract`."""
+    if isinstance(spec, ClassifySpec):
+        from typolith.bim.collect import collect_elements
+
+        collect_elements(spec, extract, progress)
+    else:
+        from typolith.gis.collect import collect_buildings
+
+        collect_buildings(spec, extract, progress)
+
+
+def open_task(spec: ClassifySpec | OccupancySpec, extract: Path, progress: Progress) -> "Task":
+    if isinstance(spec, ClassifySpec):
+        from typolith.bim.task import ElementTask
+
+        return ElementTask(spec, extract, progress)
+    from typolith.gis.task import BuildingTask
+
+    return BuildingTask(spec, extract, progress)
+
+
+def learn(spec: ClassifySpec | OccupancySpec, extract: Path, results: Path, progress: Progress) -> "Outcome":
+    """Train or apply a model, and write all results but the extract into the existing folder `results`."""
+    from typolith.learn.model import load_model
+    from typolith.tables import write_csv
+
+    task = open_task(spec, extract, progress)
+    outcome = task.apply(load_model(spec.model, spec.kind)) if spec.model else task.solve(task.labels)
+    with progress.phase("Writing results"):
+        task.write(outcome, results)
+        if not spec.model:
+            outcome.model.save(results / "model")
+        for name, table in outcome.tables.items():
+            write_csv(table, results / f"{name}.csv")
+        outcome.summary.save(results)
+    return outcome
+
+
+def needs_finish(spec: ClassifySpec | OccupancySpec) -> bool:
+    return isinstance(spec, OccupancySpec) and spec.format == "gpkg"
+
+
+def finish(spec: ClassifySpec | OccupancySpec, results: Path, progress: Progress) -> None:
+    """Turn the predictions into the GIS format that the job asked for."""
+    if needs_finish(spec):
+        from typolith.gis.geopackage import predictions_to_geopackage
+
+        with progress.phase("Writing the GeoPackage"):
+            predictions_to_geopackage(results)

@@ -1,0 +1,1 @@
+"""Splits, learners, calibration and the model file. Knows no IFC and no GIS."""

@@ -1,0 +1,48 @@
+"""What the stages, `evaluate` and `study` need from either kind of job."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+import pandas as pd
+
+from typolith.learn.features import Features, Floats, Ints
+from typolith.learn.model import Model
+from typolith.summary import Summary
+
+
+@dataclass(frozen=True)
+class Outcome:
+    table: pd.DataFrame
+    """One row per input row, in order, with at least label, predicted, confidence, entropy and status."""
+    probabilities: Floats
+    """Its columns are the model's classes."""
+    model: Model
+    summary: Summary
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """Further results, each saved as NAME.csv."""
+
+
+class Task(Protocol):
+    """An extract with a choice of labels and options."""
+
+    @property
+    def labels(self) -> pd.Series:
+        """Each row's label as text, or NA."""
+
+    @property
+    def groups(self) -> Mapping[str, Ints]:
+        """Ways to group the rows into folds: type and file, or point, block and region."""
+
+    def features(self, labels: pd.Series) -> Features:
+        """Every row's features when only these labels are known."""
+
+    def solve(self, labels: pd.Series) -> Outcome:
+        """Train on these labels, and answer every row."""
+
+    def apply(self, model: Model) -> Outcome:
+        """Answer every row with a saved model, and check the task's labels against it."""
+
+    def write(self, outcome: Outcome, results: Path) -> None:
+        """Write the predictions."""

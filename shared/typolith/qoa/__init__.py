@@ -1,0 +1,1 @@
+"""Quality of analytics: measures, cost, studies and the planner."""

@@ -1,0 +1,136 @@
+"""The options of a job, written once for the command line, HTTP and Python."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from typolith.errors import InputError
+
+Kind = Literal["elements", "buildings"]
+Input = Literal["shape", "size", "text"]
+NETWORKS = ("voxnet", "network", "bayesian")
+
+
+class JobSpec(BaseModel):
+    """What both kinds of job take. A field's docstring is its help text."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+    files: list[Path] = Field(min_length=1)
+    """The input files, or the extract folder of an earlier run."""
+    model: Path | None = None
+    """A saved model's folder: predict with it and do not train."""
+    precision: float = Field(0.95, ge=0.5, lt=1)
+    """The share of accepted rows that must be right."""
+    max_entropy: float | None = Field(None, ge=0)
+    """Accept no row whose entropy, in nats, is above this."""
+
+    def paths(self) -> Iterator[Path]:
+        """Every file and folder that the job reads."""
+        for _, value in self:
+            yield from (
+                item for item in (value if isinstance(value, list) else [value]) if isinstance(item, Path)
+            )
+
+    def with_paths(self, locate: Callable[[Path], Path]) -> Self:
+        """The same job with each path replaced, as when uploads have been fetched."""
+
+        def located(value: Any) -> Any:
+            if isinstance(value, list):
+                return [located(item) for item in value]
+            return locate(value) if isinstance(value, Path) else value
+
+        return self.model_copy(
+            update={name: located(value) for name, value in self if name in self.model_fields_set}
+        )
+
+
+class ClassifySpec(JobSpec):
+    """Classify the elements of IFC models."""
+
+    kind: Literal["elements"] = "elements"
+    label: str | None = None
+    """Where the labels are: system:NAME, property:PSET.NAME, layer or ifc-class."""
+    labels: Path | None = None
+    """A CSV or Excel table of global_id, label and optionally file. It overrides --label."""
+    level: int | None = Field(None, ge=1)
+    """Learn this level of a hierarchical scheme; 1 is the coarsest."""
+    scheme: Path | None = None
+    """A CSV or Excel table of the valid codes and their titles."""
+    ignore: list[str] = []
+    """A property, property set or word to keep out of the features. Wildcards work."""
+    learner: Literal["auto", "voxnet", "forest", "network", "bayesian"] = "auto"
+    """auto picks by validation; voxnet is the BIM paper's network."""
+    inputs: list[Input] = Field(["shape", "size", "text"], min_length=1)
+    """What to learn from."""
+    resolution: int = Field(24, ge=12, le=64)
+    """Cells along each side of the voxel grid."""
+    dictionary: int = Field(200, ge=1, le=10_000)
+    """Terms in the bag of words of every learner but auto."""
+    imbalance: Literal["none", "weights", "focal"] | None = None
+    """How a learner other than auto treats rare classes."""
+
+
+class OccupancySpec(JobSpec):
+    """Predict the occupancy type of buildings from their footprints."""
+
+    kind: Literal["buildings"] = "buildings"
+    label: str | None = None
+    """The column that holds the labels, in the footprints or in --labels."""
+    labels: Path | None = None
+    """A layer of points or polygons whose labels are joined by location."""
+    corrections: Path | None = None
+    """A CSV or Excel table of row (from 0) and label. It overrides other labels."""
+    classes: Literal["2", "3", "8", "own"] = "3"
+    """How many occupancy classes to learn, or own to keep the labels as they are."""
+    layer: str | None = None
+    """The layer to read, in a file that has several."""
+    crs: str | None = None
+    """The coordinate system of a file that names none, as in EPSG:2925."""
+    use: list[str] = []
+    """An input column to use as a feature."""
+    osm: list[Path] = []
+    """An OpenStreetMap extract: roads, land use and places."""
+    roads: Path | None = None
+    """A layer of road lines with a class column."""
+    impervious: Path | None = None
+    """A raster of percent imperviousness, such as NLCD's."""
+    counties: Path | None = None
+    """A layer of US counties, which joins --acs and --cbp."""
+    acs: list[Path] = []
+    """An American Community Survey table by county."""
+    cbp: list[Path] = []
+    """A County Business Patterns table by county."""
+    flood: Path | None = None
+    """A layer of flood zones, such as FEMA's NFHL."""
+    learner: Literal["auto", "forest", "one-vs-rest", "one-vs-one", "network", "bayesian"] = "auto"
+    """auto picks by validation; the others are the occupancy paper's."""
+    imbalance: Literal["none", "nearmiss", "threshold", "weights", "focal"] | None = None
+    """How a learner other than auto treats rare classes."""
+    format: Literal["gpkg", "parquet", "csv"] = "gpkg"
+    """The format of the predictions."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _classes_as_text(cls, options: Any) -> Any:
+        if isinstance(options, dict) and isinstance(options.get("classes"), int):
+            return options | {"classes": str(options["classes"])}
+        return options
+
+
+Spec = Annotated[ClassifySpec | OccupancySpec, Field(discriminator="kind")]
+AnySpec = TypeVar("AnySpec", bound=JobSpec)
+
+
+def parse_spec(spec_type: type[AnySpec], options: dict[str, Any]) -> AnySpec:
+    """The spec for these options, or an InputError that names the wrong ones."""
+    try:
+        return spec_type(**options)
+    except ValidationError as error:
+        problems = [
+            f"{'--' + str(problem['loc'][0]).replace('_', '-') + ': ' if problem['loc'] else ''}{problem['msg']}"
+            for problem in error.errors()
+        ]
+        raise InputError(". ".join(problems) + ".") from None
