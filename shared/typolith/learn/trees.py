@@ -1,0 +1,126 @@
+"""One format for forests of every kind: node arrays, checked on load and run by one predictor."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from typolith.learn.features import Floats, Ints, Mask
+from typolith.threads import chunks, map_threads
+
+Forest = Mapping[str, NDArray[Any]]
+"""The arrays of `DTYPES`, which go into `Fitted.arrays` as they are. Other keys are ignored.
+
+A split sends a row to `left` when its `feature` is at most `threshold`. A leaf has feature -1,
+and adds `leaf_value[left:right]` to the outputs `leaf_output[left:right]`.
+"""
+
+DTYPES: dict[str, Any] = {
+    "roots": np.int32,
+    "feature": np.int32,
+    "threshold": np.float32,
+    "missing_left": np.bool_,
+    "left": np.int32,
+    "right": np.int32,
+    "leaf_output": np.int32,
+    "leaf_value": np.float32,
+}
+
+
+@dataclass(frozen=True)
+class Tree:
+    """One tree with its own node numbers: the root is 0, and children follow their parent."""
+
+    feature: Ints
+    """Negative at a leaf."""
+    threshold: Floats
+    missing_left: Mask
+    left: Ints
+    right: Ints
+    values: Floats
+    """One row per node and one column per output. Only the leaves' rows are read."""
+
+
+def forest_of(trees: Sequence[Tree]) -> dict[str, NDArray[Any]]:
+    parts: dict[str, list[Any]] = {name: [] for name in DTYPES}
+    nodes = entries = 0
+    for tree in trees:
+        leaf = tree.feature < 0
+        node, output = np.nonzero((tree.values != 0) & leaf[:, None])
+        ends = entries + np.searchsorted(node, np.arange(len(leaf) + 1))
+        columns = (
+            [nodes],
+            np.where(leaf, -1, tree.feature),
+            _rounded_down(tree.threshold),
+            tree.missing_left,
+            np.where(leaf, ends[:-1], tree.left + nodes),
+            np.where(leaf, ends[1:], tree.right + nodes),
+            output,
+            tree.values[node, output],
+        )
+        for name, column in zip(DTYPES, columns, strict=True):
+            parts[name].append(column)
+        nodes, entries = nodes + len(leaf), entries + len(node)
+    return {name: np.concatenate(parts[name]).astype(dtype) for name, dtype in DTYPES.items()}
+
+
+def _rounded_down(threshold: Floats) -> Floats:
+    """The float32 thresholds that split float32 values as these do."""
+    limit = np.finfo(np.float32).max
+    nearest = np.clip(threshold, -limit, limit).astype(np.float32)
+    return np.where(nearest > threshold, np.nextafter(nearest, np.float32(-limit)), nearest)
+
+
+def check_forest(forest: Forest, feature_count: int, output_count: int) -> None:
+    """Raise ValueError unless every walk ends, and reads and writes within bounds."""
+    if any(forest[name].dtype != dtype or forest[name].ndim != 1 for name, dtype in DTYPES.items()):
+        raise ValueError("a forest array has the wrong type")
+    roots, feature, threshold, missing_left, left, right, output, value = (forest[name] for name in DTYPES)
+    count = len(feature)
+    if {len(threshold), len(missing_left), len(left), len(right)} != {count} or len(output) != len(value):
+        raise ValueError("the forest's arrays differ in length")
+    sound_split = (np.minimum(left, right) > np.arange(count)) & (np.maximum(left, right) < count)
+    sound_leaf = (left >= 0) & (left <= right) & (right <= len(value))
+    if not (
+        np.where(feature < 0, sound_leaf, sound_split & (feature < feature_count)).all()
+        and ((roots >= 0) & (roots < count)).all()
+        and ((output >= 0) & (output < output_count)).all()
+        and np.isfinite(value).all()
+    ):
+        raise ValueError("a tree points outside the forest")
+
+
+def forest_sums(forest: Forest, rows: NDArray[np.float32], output_count: int) -> Floats:
+    """For each row, the sum over all trees of the leaf that it reaches."""
+    rows = np.ascontiguousarray(rows, dtype=np.float32)
+    sums = np.zeros((len(rows), output_count))
+    arrays = [forest[name] for name in DTYPES]
+    map_threads(lambda part: _add_leaves(rows[part], sums[part], *arrays), chunks(len(rows), 512))
+    return sums
+
+
+@njit(cache=True, nogil=True)
+def _add_leaves(
+    rows: Floats,
+    sums: Floats,
+    roots: Ints,
+    feature: Ints,
+    threshold: Floats,
+    missing_left: Mask,
+    left: Ints,
+    right: Ints,
+    leaf_output: Ints,
+    leaf_value: Floats,
+) -> None:
+    for root in roots:  # tree by tree, so that one tree stays in the cache
+        for row in range(len(rows)):
+            node = root
+            while feature[node] >= 0:
+                value = rows[row, feature[node]]
+                goes_left = value <= threshold[node] or (value != value and missing_left[node])
+                node = left[node] if goes_left else right[node]
+            for entry in range(left[node], right[node]):
+                sums[row, leaf_output[entry]] += leaf_value[entry]
