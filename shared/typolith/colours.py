@@ -1,0 +1,25 @@
+"""The colours of statuses and classes, chosen to stay apart for colour-blind readers."""
+
+from collections.abc import Iterable
+from itertools import cycle
+
+STATUS = {
+    "given": "#0072B2",
+    "accepted": "#009E73",
+    "review": "#E69F00",
+    "suspect": "#CC3311",
+    "skipped": "#9AA3AD",
+}
+FLOOD = "#0B4F9E"
+OCCUPANCY = {"Residential": "#56B4E9", "Commercial": "#D55E00", "Other": "#7B5EA7"}
+FURTHER = ("#117733", "#DDCC77", "#882255", "#332288", "#44AA99", "#CC6677", "#999933", "#AA4499", "#555555")
+
+
+def class_colours(names: Iterable[str]) -> dict[str, str]:
+    """A colour for each class. The three occupancy classes always have the same ones.
+
+    >>> class_colours(["Barn", "Residential"])
+    {'Barn': '#117733', 'Residential': '#56B4E9'}
+    """
+    further = cycle(FURTHER)
+    return {name: OCCUPANCY.get(name) or next(further) for name in names}
