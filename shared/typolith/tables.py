@@ -1,0 +1,233 @@
+"""Users' CSV and Excel sheets in, and our CSV files out. Every cell is text: `21.10` is not `21.1`."""
+
+import csv
+import datetime
+import gzip
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from typolith.errors import InputError
+
+Column = str | tuple[str, ...]
+"""A column's name, or its name and then other headings that it goes by, the likeliest first."""
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+SEPARATORS = ",;\t|"
+HEADER_SEARCH_ROWS = 50
+
+# What a spreadsheet would run as a formula. Apostrophes before it are matched so that escaping can be undone.
+FORMULA = r"'*(?:[\t\r]|\s*[=@]|\s*[-+].*[^-+\s])"
+NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+
+
+def read_table(path: Path, required: Sequence[Column] = (), optional: Sequence[Column] = ()) -> pd.DataFrame:
+    """All columns of a sheet as text, with "" for an empty cell, and without title rows or empty rows.
+
+    The columns named here are found whatever their case and spacing, and take the name given. They
+    hold codes: their cells are trimmed, and one that Excel may have altered is refused. A missing
+    optional column comes back empty. Every sheet of a workbook that has the required columns is read.
+    """
+    tables = read_sheets(path, required, optional)
+    if not tables:
+        wanted = " and ".join(_headings(column)[0] for column in required)
+        raise InputError(
+            f"{path.name} has no header row with {wanted}. Name the columns so, above the data."
+            if required
+            else f"{path.name} is empty. Save the table again, with a header row."
+        )
+    if len(tables) == 1 or not required:
+        return tables[0]
+    return pd.concat(tables, ignore_index=True).fillna("")
+
+
+def read_sheets(
+    path: Path, required: Sequence[Column] = (), optional: Sequence[Column] = ()
+) -> list[pd.DataFrame]:
+    """As `read_table`, but one table for each sheet that has the required columns: perhaps none."""
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. Check the path.")
+    if path.suffix.lower() in WORKBOOKS:
+        return list(_workbook_tables(path, required, optional))
+    try:
+        return list(_csv_tables(path, required, optional))
+    except UnicodeDecodeError:
+        raise InputError(f'{path.name} is not UTF-8 text. Save it as "CSV UTF-8" or as .xlsx.') from None
+    except (pd.errors.ParserError, csv.Error, gzip.BadGzipFile, zlib.error, EOFError) as error:
+        cause = str(error).rpartition("C error: ")[2].strip()
+        raise InputError(
+            f"{path.name} cannot be read as CSV ({cause}). Put quotes around cells that hold the "
+            "separator, or save it again from a spreadsheet."
+        ) from None
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Write UTF-8 CSV. Text that a spreadsheet would run gets an apostrophe, which `read_table` removes."""
+    columns = [
+        pa.array(cells if pd.api.types.is_numeric_dtype(cells) else _escaped(cells), from_pandas=True)
+        for _, cells in table.items()
+    ]
+    pyarrow.csv.write_csv(pa.table(columns, names=list(_escaped(table.columns.to_series()))), path)
+
+
+def heading_key(heading: object) -> str:
+    """What the spellings of a heading share.
+
+    >>> heading_key("GlobalId") == heading_key(" Global ID ") == heading_key("global_id")
+    True
+    """
+    return re.sub(r"[\W_]", "", str(heading)).casefold()
+
+
+def _escaped(cells: pd.Series) -> pd.Series:
+    text = cells.astype("str")
+    risky = text.str.match(f"(?s){FORMULA}") & ~text.str.fullmatch(NUMBER)
+    return text.mask(risky, "'" + text) if risky.any() else text
+
+
+def _unescaped(text: pd.Series) -> pd.Series:
+    escaped = text.str.match(f"(?s)'{FORMULA}")
+    return text.mask(escaped, text.str[1:]) if escaped.any() else text
+
+
+def _headings(column: Column) -> tuple[str, ...]:
+    return (column,) if isinstance(column, str) else column
+
+
+def _header_row(rows: Sequence[Sequence[object]], required: Sequence[Column]) -> int | None:
+    """The first row with the required headings or, if there are none, the first too wide to be a title."""
+    if required:
+        wanted = [{heading_key(heading) for heading in _headings(column)} for column in required]
+        fits = [all(keys.intersection(map(heading_key, row)) for keys in wanted) for row in rows]
+    else:
+        filled = [sum(cell != "" for cell in row) for row in rows]
+        widest = max(filled, default=0)
+        fits = [count > widest / 2 for count in filled]
+    return fits.index(True) if any(fits) else None
+
+
+def _positions(path: Path, header: Sequence[object], columns: Sequence[Column]) -> dict[int, str]:
+    """Where in the header each of these columns is."""
+    keys = [heading_key(heading) for heading in header]
+    positions = {}
+    for headings in map(_headings, columns):
+        found = next((heading for heading in headings if heading_key(heading) in keys), None)
+        if found is None:
+            continue
+        if keys.count(heading_key(found)) > 1:
+            raise InputError(f"{path.name} has two columns called {found}. Rename or remove one.")
+        positions[keys.index(heading_key(found))] = headings[0]
+    return positions
+
+
+def _tidy(
+    cells: pd.DataFrame, header: Sequence[str], positions: dict[int, str], optional: Sequence[Column]
+) -> pd.DataFrame:
+    """The cells under their names, without empty rows and unnamed empty columns."""
+    columns = {}
+    for position, heading in enumerate(header):
+        text = _unescaped(cells[position])
+        if position in positions:
+            columns[positions[position]] = text.str.strip()
+        elif heading.strip() or text.ne("").any():
+            name = heading.strip() or "column"
+            columns[f"{name}_{position + 1}" if name in columns else name] = text
+    table = pd.DataFrame(columns)
+    table = table[table.ne("").any(axis=1)].reset_index(drop=True)
+    return table.assign(**{name: "" for name, *_ in map(_headings, optional) if name not in table})
+
+
+def _open_text(path: Path) -> IO[str]:
+    if path.suffix.lower() == ".gz":
+        return gzip.open(path, "rt", encoding="utf-8-sig", newline="")
+    return path.open(encoding="utf-8-sig", newline="")
+
+
+def _csv_tables(path: Path, required: Sequence[Column], optional: Sequence[Column]) -> Iterator[pd.DataFrame]:
+    with _open_text(path) as stream:
+        # Cut short, since one cell of WKT can pass the csv module's limit.
+        lines = [line[:20_000] for line in islice(stream, HEADER_SEARCH_ROWS)]
+    layouts = []
+    for separator in SEPARATORS:
+        rows = [next(csv.reader([line], delimiter=separator, skipinitialspace=True), []) for line in lines]
+        if (first := _header_row(rows, required)) is not None:
+            # The true separator splits the header, and splits the rows below it into as many cells.
+            width = len(rows[first])
+            alike = Counter(map(len, rows[first:]))[width]
+            layouts.append(((width > 1, alike, width), separator, first))
+    if not layouts:
+        return
+    _, separator, first = max(layouts, key=lambda layout: layout[0])
+    with _open_text(path) as stream:
+        header = next(csv.reader(islice(stream, first, None), delimiter=separator, skipinitialspace=True))
+        spare = len(header)  # room for trailing separators, and for a cell split in two
+        cells = pd.read_csv(
+            stream,
+            sep=separator,
+            names=range(len(header) + min(spare, 4)),
+            dtype="str",
+            na_filter=False,
+            skipinitialspace=True,
+        )
+    overflowing = cells.iloc[:, spare:].ne("").any(axis=1)
+    if overflowing.any() or not isinstance(cells.index, pd.RangeIndex):
+        raise csv.Error(f"data row {overflowing.argmax() + 1} has more cells than the header")
+    yield _tidy(cells, header, _positions(path, header, [*required, *optional]), optional)
+
+
+def _workbook_tables(
+    path: Path, required: Sequence[Column], optional: Sequence[Column]
+) -> Iterator[pd.DataFrame]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            sheets = {
+                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                for name in book.sheet_names
+            }
+    except CalamineError as error:
+        raise InputError(
+            f"{path.name} cannot be read as a workbook ({error}). Save it again as .xlsx, with no password."
+        ) from None
+    for sheet, rows in sheets.items():
+        if (first := _header_row(rows[:HEADER_SEARCH_ROWS], required)) is None:
+            continue
+        header, body = [_cell_text(cell) for cell in rows[first]], rows[first + 1 :]
+        positions = _positions(path, header, [*required, *optional])
+        for position in positions:
+            if (row := _first_altered([cells[position] for cells in body])) is not None:
+                raise InputError(
+                    f"{path.name}, sheet {sheet}, row {first + row + 2}: {header[position]} is stored as "
+                    f"the number or date {_cell_text(body[row][position])}, so what was typed is lost (Excel "
+                    "turns 21.10 into 21.1). Format the column as Text and enter the codes again."
+                )
+        text = [[_cell_text(cell) for cell in cells] for cells in body]
+        yield _tidy(pd.DataFrame(text, columns=range(len(header)), dtype="str"), header, positions, optional)
+
+
+def _cell_text(cell: Any) -> str:
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+
+
+def _first_altered(cells: Sequence[Any]) -> int | None:
+    """The first code that became a date, or a number that may have lost zeros at its end."""
+    decimals = {
+        row: len(_cell_text(cell).partition(".")[2])
+        for row, cell in enumerate(cells)
+        if isinstance(cell, int | float) and not isinstance(cell, bool)
+    }
+    expected = max(2, *decimals.values()) if any(decimals.values()) else 0
+    for row, cell in enumerate(cells):
+        is_date = isinstance(cell, datetime.date | datetime.time | datetime.timedelta)
+        if is_date or decimals.get(row, expected) < expected:
+            return row
+    return None
