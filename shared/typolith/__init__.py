@@ -1,0 +1,26 @@
+"""Typolith tells what things in the built environment are, and how far to trust each answer."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from typolith.errors import InputError, TypolithError
+
+if TYPE_CHECKING:
+    from typolith.api import classify, occupancy
+    from typolith.learn.model import Model, load_model
+
+# Imported on first use, so that the command starts quickly.
+_HOMES = {
+    "classify": "typolith.api",
+    "occupancy": "typolith.api",
+    "Model": "typolith.learn.model",
+    "load_model": "typolith.learn.model",
+}
+
+__all__ = ["InputError", "Model", "TypolithError", "classify", "load_model", "occupancy"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'typolith' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -26,6 +26,22 @@ class JobSpec(BaseModel):
     """The share of accepted rows that must be right."""
     max_entropy: float | None = Field(None, ge=0)
     """Accept no row whose entropy, in nats, is above this."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_people_type_them(cls, options: Any) -> Any:
+        """Take one item for a list of one, "shape,size" for a list of inputs, and 3 for "3" classes."""
+        if not isinstance(options, dict):
+            return options
+        options = dict(options)
+        for name, field in cls.model_fields.items():
+            if get_origin(field.annotation) is list and isinstance(options.get(name), str | Path):
+                options[name] = [options[name]]
+        if isinstance(options.get("inputs"), list):
+            options["inputs"] = [word.strip() for item in options["inputs"] for word in str(item).split(",")]
+        if isinstance(options.get("classes"), int):
+            options["classes"] = str(options["classes"])
+        return options
 
     def paths(self) -> Iterator[Path]:
         """Every file and folder that the job reads."""
@@ -111,13 +127,6 @@ class OccupancySpec(JobSpec):
     """How a learner other than auto treats rare classes."""
     format: Literal["gpkg", "parquet", "csv"] = "gpkg"
     """The format of the predictions."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _classes_as_text(cls, options: Any) -> Any:
-        if isinstance(options, dict) and isinstance(options.get("classes"), int):
-            return options | {"classes": str(options["classes"])}
-        return options
 
 
 Spec = Annotated[ClassifySpec | OccupancySpec, Field(discriminator="kind")]

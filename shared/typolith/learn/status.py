@@ -10,8 +10,8 @@ from typolith.learn.features import Floats, Mask
 from typolith.summary import Status
 
 NOISE_NOTE = (
-    "Nothing is accepted: with their labels hidden, the labelled rows were predicted no better than by chance. "
-    "The labels may be noise, too few, or about something that the input does not show."
+    "Nothing is accepted: with their labels hidden, the labelled rows were predicted no better than "
+    "by chance. The labels may be noise, too few, or about something that the input does not show."
 )
 
 

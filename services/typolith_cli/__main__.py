@@ -1,0 +1,3 @@
+from typolith_cli.main import main
+
+main()

@@ -1,0 +1,41 @@
+"""The list of commands, and the exit codes: 2 for input that cannot be used, 1 for any other failure."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from typolith.errors import InputError, TypolithError
+from typolith_cli import predict
+from typolith_cli.terminal import printable
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+app.command()(predict.classify)
+app.command()(predict.occupancy)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"typolith {version('typolith')}")
+        raise typer.Exit
+
+
+@app.callback()
+def typolith(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Tell what things in the built environment are, and how far to trust each answer."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="typolith")
+    except (TypolithError, OSError) as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,72 @@
+"""Progress bars and the closing summary. Users' text is printed as it is, never as markup."""
+
+import sys
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from typolith.progress import Progress
+from typolith.summary import Status, Summary
+
+MEANINGS: dict[Status, str] = {
+    "given": "labelled, and nothing speaks against it",
+    "suspect": "labelled, but the rest of the data disagrees",
+    "accepted": "predicted; at least {precision:.4g}% of these are expected to be right",
+    "review": "predicted, but a person should look",
+    "skipped": "nothing to predict from",
+}
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """Progress that draws a bar for each phase, if standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield Progress()
+        return
+    from rich import progress as rich
+    from rich.console import Console
+
+    columns = rich.TextColumn("{task.description}", markup=False), rich.BarColumn(), rich.TimeElapsedColumn()
+    with rich.Progress(*columns, console=Console(stderr=True), transient=True) as bars:
+        tasks: dict[str, rich.TaskID] = {}
+
+        def show(phase: str, share: float) -> None:
+            if phase not in tasks:
+                tasks[phase] = bars.add_task(phase, total=1)
+            bars.update(tasks[phase], completed=share)
+
+        yield Progress(show)
+
+
+def printable(text: str) -> str:
+    """The text without control characters, which a terminal would obey.
+
+    >>> printable("Wall\\x1b[2J")
+    'Wall [2J'
+    """
+    return "".join(character if character.isprintable() or character == "\n" else " " for character in text)
+
+
+def print_summary(summary: Summary, out: Path) -> None:
+    lines = [
+        f"{sum(summary.statuses.values()):,} {summary.kind}, {len(summary.classes)} classes, "
+        f"labels from {summary.label_source or 'a table'}"
+    ]
+    lines += [
+        f"  {count:>9,} {status:<9}{MEANINGS[status].format(precision=100 * summary.precision)}"
+        for status, count in summary.statuses.items()
+        if count
+    ]
+    lines.append(f"Learner: {summary.learner}")
+    lines += [
+        f"Validated on {score.split}: weighted F1 {score.weighted_f1:.2f}, macro F1 {score.macro_f1:.2f}"
+        for score in summary.validation
+    ]
+    lines += [
+        f"In the flood zone: {total.count:,} {total.occupancy} ({total.low:,} to {total.high:,})"
+        for total in summary.flood
+    ]
+    lines += [textwrap.fill(f"Note: {note}", 100, subsequent_indent="  ") for note in summary.notes]
+    lines.append(f"Results are in {out}; start with report.html.")
+    print(printable("\n".join(lines)))

@@ -1,0 +1,89 @@
+"""The two jobs as Python functions. Their options are the command line's, with underscores."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from typolith.jobs.run import run_job
+from typolith.learn.model import Model
+from typolith.progress import Progress
+from typolith.spec import ClassifySpec, OccupancySpec, parse_spec
+from typolith.summary import Summary
+
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
+
+AnyPath = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Classification:
+    """What `classify` returns. It unpacks as `table, model`."""
+
+    table: pd.DataFrame
+    model: Model
+    summary: Summary
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.table, self.model))
+
+
+def classify(
+    files: AnyPath | Sequence[AnyPath], out: AnyPath | None = None, **options: Any
+) -> Classification:
+    """Classify the elements of IFC files, and keep all results in the folder `out` if one is named.
+
+    `model` may be a `Model`, and `labels` and `scheme` may be DataFrames.
+    """
+    with tempfile.TemporaryDirectory(prefix="typolith-") as folder:
+        spec = parse_spec(ClassifySpec, _as_files({"files": files, **options}, Path(folder)))
+        outcome = run_job(spec, Path(out or Path(folder, "results")), Progress())
+    return Classification(outcome.table, outcome.model, outcome.summary)
+
+
+def occupancy(
+    footprints: "GeoDataFrame | AnyPath | Sequence[Any]", out: AnyPath | None = None, **options: Any
+) -> "GeoDataFrame":
+    """The footprints with their predicted occupancy. All results, with the model, are kept in `out` if named.
+
+    Layers may be GeoDataFrames, and tables DataFrames. `attrs["summary"]` holds the run's notes and figures.
+    """
+    import geopandas
+
+    if out is None:
+        options["format"] = "parquet"
+    with tempfile.TemporaryDirectory(prefix="typolith-") as folder:
+        spec = parse_spec(OccupancySpec, _as_files({"files": footprints, **options}, Path(folder)))
+        results = Path(out or Path(folder, "results"))
+        outcome = run_job(spec, results, Progress())
+        from typolith.gis.write import with_input
+
+        frame = with_input(outcome.table, results / "extract")
+    if isinstance(footprints, geopandas.GeoDataFrame):
+        frame.index = footprints.index
+    frame.attrs["summary"] = outcome.summary.model_dump()
+    return frame
+
+
+def _as_files(options: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The options with each object in memory saved in the folder, since the stages read files."""
+
+    def saved(value: Any, name: str) -> Any:
+        if isinstance(value, list | tuple):
+            return [saved(item, f"{name}-{number}") for number, item in enumerate(value, 1)]
+        if isinstance(value, Model):
+            value.save(path := folder / name)
+        elif hasattr(type(value), "crs"):
+            value.to_parquet(path := folder / f"{name}.parquet", index=False)
+        elif isinstance(value, pd.DataFrame):
+            value.to_csv(path := folder / f"{name}.csv", index=False)
+        else:
+            return value
+        return path
+
+    return {name: saved(value, "footprints" if name == "files" else name) for name, value in options.items()}

@@ -1,0 +1,27 @@
+"""Run all stages of a job in this process."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from typolith.jobs import stages
+from typolith.progress import Progress
+from typolith.publish import publishing
+from typolith.spec import ClassifySpec, OccupancySpec
+from typolith.summary import SUMMARY_FILE
+
+if TYPE_CHECKING:
+    from typolith.learn.task import Outcome
+
+# An earlier model is not among them: a run that only predicts leaves it in place.
+SUPERSEDED = ("predictions.csv", "predictions.parquet", "predictions.gpkg", "next_labels.csv", "flood.csv")
+
+
+def run_job(spec: ClassifySpec | OccupancySpec, out: Path, progress: Progress) -> "Outcome":
+    """Write the job's results to `out`. If it fails, `out` stays as it was."""
+    predictions = f"predictions.{spec.format if isinstance(spec, OccupancySpec) else 'csv'}"
+    expected = [predictions, "extract", SUMMARY_FILE, "qoa.json", "report.html"]
+    with publishing(out, expected if spec.model else [*expected, "model"], SUPERSEDED) as results:
+        stages.collect(spec, results / "extract", progress)
+        outcome = stages.learn(spec, results / "extract", results, progress)
+        stages.finish(spec, results, progress)
+    return outcome
