@@ -29,14 +29,17 @@ FORMULA = r"'*(?:[\t\r]|\s*[=@]|\s*[-+].*[^-+\s])"
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
 
-def read_table(path: Path, required: Sequence[Column] = (), optional: Sequence[Column] = ()) -> pd.DataFrame:
+def read_table(
+    path: Path, required: Sequence[Column] = (), optional: Sequence[Column] = (), *, errors: str = "strict"
+) -> pd.DataFrame:
     """All columns of a sheet as text, with "" for an empty cell, and without title rows or empty rows.
 
     The columns named here are found whatever their case and spacing, and take the name given. They
     hold codes: their cells are trimmed, and one that Excel may have altered is refused. A missing
     optional column comes back empty. Every sheet of a workbook that has the required columns is read.
+    `errors` is as for `open`: "replace" suits a table whose words are not used.
     """
-    tables = read_sheets(path, required, optional)
+    tables = read_sheets(path, required, optional, errors=errors)
     if not tables:
         wanted = " and ".join(_headings(column)[0] for column in required)
         raise InputError(
@@ -50,7 +53,7 @@ def read_table(path: Path, required: Sequence[Column] = (), optional: Sequence[C
 
 
 def read_sheets(
-    path: Path, required: Sequence[Column] = (), optional: Sequence[Column] = ()
+    path: Path, required: Sequence[Column] = (), optional: Sequence[Column] = (), *, errors: str = "strict"
 ) -> list[pd.DataFrame]:
     """As `read_table`, but one table for each sheet that has the required columns: perhaps none."""
     if not path.is_file():
@@ -58,7 +61,7 @@ def read_sheets(
     if path.suffix.lower() in WORKBOOKS:
         return list(_workbook_tables(path, required, optional))
     try:
-        return list(_csv_tables(path, required, optional))
+        return list(_csv_tables(path, required, optional, errors))
     except UnicodeDecodeError:
         raise InputError(f'{path.name} is not UTF-8 text. Save it as "CSV UTF-8" or as .xlsx.') from None
     except (pd.errors.ParserError, csv.Error, gzip.BadGzipFile, zlib.error, EOFError) as error:
@@ -76,6 +79,28 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         for _, cells in table.items()
     ]
     pyarrow.csv.write_csv(pa.table(columns, names=list(_escaped(table.columns.to_series()))), path)
+
+
+def to_numbers(text: pd.Series) -> pd.Series:
+    """A column's numbers, written with decimal points or decimal commas. Any other cell gives NaN.
+
+    >>> to_numbers(pd.Series(["48,2710", "-1.024,5", "n/a"])).tolist()
+    [48.271, -1024.5, nan]
+    """
+    text = text.str.strip()
+    with_comma = text[text.str.fullmatch(r"[-+]?[\d.,]*\d,\d[\d.]*")]
+    as_thousands = with_comma.str.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+    if not as_thousands.all():
+        text = text.str.replace(".", "") if (with_comma.str.contains(".", regex=False)).any() else text
+        text = text.str.replace(",", ".")
+    elif len(with_comma):
+        if not text.str.fullmatch(r"[-+]?[\d,]+(\.\d+|,\d{3},\d{3})").any():
+            raise InputError(
+                f"Column {text.name} holds {with_comma.iloc[0]}, where the comma could mark decimals or "
+                "thousands. Save it with decimal points and no thousands separator."
+            )
+        text = text.str.replace(",", "")
+    return text.where(text.str.fullmatch(NUMBER)).astype("float64")
 
 
 def heading_key(heading: object) -> str:
@@ -145,14 +170,16 @@ def _tidy(
     return table.assign(**{name: "" for name, *_ in map(_headings, optional) if name not in table})
 
 
-def _open_text(path: Path) -> IO[str]:
+def _open_text(path: Path, errors: str) -> IO[str]:
     if path.suffix.lower() == ".gz":
-        return gzip.open(path, "rt", encoding="utf-8-sig", newline="")
-    return path.open(encoding="utf-8-sig", newline="")
+        return gzip.open(path, "rt", encoding="utf-8-sig", errors=errors, newline="")
+    return path.open(encoding="utf-8-sig", errors=errors, newline="")
 
 
-def _csv_tables(path: Path, required: Sequence[Column], optional: Sequence[Column]) -> Iterator[pd.DataFrame]:
-    with _open_text(path) as stream:
+def _csv_tables(
+    path: Path, required: Sequence[Column], optional: Sequence[Column], errors: str
+) -> Iterator[pd.DataFrame]:
+    with _open_text(path, errors) as stream:
         # Cut short, since one cell of WKT can pass the csv module's limit.
         lines = [line[:20_000] for line in islice(stream, HEADER_SEARCH_ROWS)]
     layouts = []
@@ -166,7 +193,7 @@ def _csv_tables(path: Path, required: Sequence[Column], optional: Sequence[Colum
     if not layouts:
         return
     _, separator, first = max(layouts, key=lambda layout: layout[0])
-    with _open_text(path) as stream:
+    with _open_text(path, errors) as stream:
         header = next(csv.reader(islice(stream, first, None), delimiter=separator, skipinitialspace=True))
         spare = len(header)  # room for trailing separators, and for a cell split in two
         cells = pd.read_csv(
