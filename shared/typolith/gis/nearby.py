@@ -1,0 +1,69 @@
+"""What lies near a point: the nearest few things, and sums over a radius."""
+
+import numpy as np
+from numba import njit
+from scipy.spatial import KDTree
+
+from typolith.learn.features import Floats, Ints
+from typolith.threads import chunks, map_threads, thread_count
+
+CHUNK_ROWS = 8192
+
+
+def nearest(sources: Floats, points: Floats, count: int, reach: float) -> tuple[Floats, Ints]:
+    """Each point's distances to its `count` nearest sources, and their positions.
+
+    Beyond `reach` the distance is infinite and the position is `len(sources)`.
+
+    >>> nearest(np.array([[0.0, 0.0], [9.0, 0.0]]), np.array([[3.0, 4.0]]), 2, reach=6)
+    (array([[ 5., inf]]), array([[0, 2]]))
+    """
+    tree = KDTree(sources, leafsize=16, balanced_tree=False, compact_nodes=False)
+    distances, positions = tree.query(points, count, distance_upper_bound=reach, workers=thread_count())
+    return distances.reshape(-1, count), positions.reshape(-1, count)
+
+
+def local_sums(sources: Floats, values: Floats, points: Floats, radius: float) -> Floats:
+    """For each point, the sum of the sources' rows of values, fading from full weight to none at `radius`.
+
+    >>> local_sums(np.array([[0.0, 0.0], [5.0, 0.0], [20.0, 0.0]]), np.ones((3, 1)), np.zeros((1, 2)), 10)
+    array([[1.5625]])
+    """
+    sums = np.zeros((len(points), values.shape[1]))
+    if len(sources):
+        # Sorted by strip and then along it, the sources near a point form three runs.
+        strips = np.floor(sources[:, 1] / radius)
+        order = np.lexsort((sources[:, 0], strips))
+        arrays = (
+            strips[order],
+            sources[order, 0],
+            sources[order, 1],
+            np.ascontiguousarray(values[order], float),
+        )
+        map_threads(
+            lambda part: _add_nearby(*arrays, np.ascontiguousarray(points[part]), float(radius), sums[part]),
+            chunks(len(points), CHUNK_ROWS),
+        )
+    return sums
+
+
+@njit(cache=True, nogil=True)
+def _add_nearby(
+    strips: Floats, x: Floats, y: Floats, values: Floats, points: Floats, radius: float, sums: Floats
+) -> None:
+    current, bounds = np.nan, np.zeros(4, np.int64)
+    for row in range(len(points)):
+        own_x, own_y = points[row]
+        if np.floor(own_y / radius) != current:
+            current = np.floor(own_y / radius)
+            for step in range(4):
+                bounds[step] = np.searchsorted(strips, current + step - 1)
+        for step in range(3):
+            start, stop = bounds[step], bounds[step + 1]
+            for source in range(start + np.searchsorted(x[start:stop], own_x - radius), stop):
+                if x[source] > own_x + radius:
+                    break
+                fade = 1 - ((x[source] - own_x) ** 2 + (y[source] - own_y) ** 2) / radius**2
+                if fade > 0:
+                    for column in range(values.shape[1]):
+                        sums[row, column] += fade * fade * values[source, column]
