@@ -11,6 +11,7 @@ from typolith.errors import InputError
 Kind = Literal["elements", "buildings"]
 Input = Literal["shape", "size", "text"]
 NETWORKS = ("voxnet", "network", "bayesian")
+Imbalance = Literal["none", "nearmiss", "threshold", "weights", "focal"]
 
 
 class JobSpec(BaseModel):
@@ -26,6 +27,8 @@ class JobSpec(BaseModel):
     """The share of accepted rows that must be right."""
     max_entropy: float | None = Field(None, ge=0)
     """Accept no row whose entropy, in nats, is above this."""
+    vouch: bool = False
+    """Record in qoa.json and the report that a person maintains these labels."""
 
     @model_validator(mode="before")
     @classmethod
@@ -42,6 +45,18 @@ class JobSpec(BaseModel):
         if isinstance(options.get("classes"), int):
             options["classes"] = str(options["classes"])
         return options
+
+    @model_validator(mode="after")
+    def _imbalance_suits_the_learner(self) -> Self:
+        learner, imbalance = getattr(self, "learner", "auto"), getattr(self, "imbalance", None)
+        if imbalance and learner == "auto":
+            raise ValueError(
+                "--learner auto weighs rare classes by itself. Name a learner, or drop --imbalance"
+            )
+        choices = ["none", "weights", *(["focal"] if learner in NETWORKS else ["nearmiss", "threshold"])]
+        if imbalance and imbalance not in choices:
+            raise ValueError(f"--learner {learner} has no --imbalance {imbalance}. Use {', '.join(choices)}")
+        return self
 
     def paths(self) -> Iterator[Path]:
         """Every file and folder that the job reads."""
@@ -77,7 +92,7 @@ class ClassifySpec(JobSpec):
     """A CSV or Excel table of the valid codes and their titles."""
     ignore: list[str] = []
     """A property, property set or word to keep out of the features. Wildcards work."""
-    learner: Literal["auto", "voxnet", "forest", "network", "bayesian"] = "auto"
+    learner: Literal["auto", "voxnet", "forest", "one-vs-rest", "one-vs-one", "network", "bayesian"] = "auto"
     """auto picks by validation; voxnet is the BIM paper's network."""
     inputs: list[Input] = Field(["shape", "size", "text"], min_length=1)
     """What to learn from."""
@@ -85,7 +100,7 @@ class ClassifySpec(JobSpec):
     """Cells along each side of the voxel grid."""
     dictionary: int = Field(200, ge=1, le=10_000)
     """Terms in the bag of words of every learner but auto."""
-    imbalance: Literal["none", "weights", "focal"] | None = None
+    imbalance: Imbalance | None = None
     """How a learner other than auto treats rare classes."""
 
 
@@ -123,7 +138,7 @@ class OccupancySpec(JobSpec):
     """A layer of flood zones, such as FEMA's NFHL."""
     learner: Literal["auto", "forest", "one-vs-rest", "one-vs-one", "network", "bayesian"] = "auto"
     """auto picks by validation; the others are the occupancy paper's."""
-    imbalance: Literal["none", "nearmiss", "threshold", "weights", "focal"] | None = None
+    imbalance: Imbalance | None = None
     """How a learner other than auto treats rare classes."""
     format: Literal["gpkg", "parquet", "csv"] = "gpkg"
     """The format of the predictions."""
@@ -139,7 +154,8 @@ def parse_spec(spec_type: type[AnySpec], options: dict[str, Any]) -> AnySpec:
         return spec_type(**options)
     except ValidationError as error:
         problems = [
-            f"{'--' + str(problem['loc'][0]).replace('_', '-') + ': ' if problem['loc'] else ''}{problem['msg']}"
+            f"{'--' + str(problem['loc'][0]).replace('_', '-') + ': ' if problem['loc'] else ''}"
+            + problem["msg"].removeprefix("Value error, ")
             for problem in error.errors()
         ]
         raise InputError(". ".join(problems) + ".") from None
