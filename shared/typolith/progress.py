@@ -1,4 +1,4 @@
-"""The phases of a job: told to a listener as they run, and timed."""
+"""The phases of a job: told to a listener as they run, and measured."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -16,6 +16,7 @@ Advance = Callable[[float], None]
 class Phase:
     name: str
     seconds: float
+    peak_memory_mb: float
 
 
 @dataclass
@@ -25,9 +26,12 @@ class Progress:
 
     @contextmanager
     def phase(self, name: str) -> Iterator[Advance]:
-        """Time one phase. Its name is shown to users, as in "Meshing"."""
+        """Measure one phase. Its name is shown to users, as in "Meshing"."""
+        from typolith.qoa.memory import PeakMemory
+
         start = time.perf_counter()
         self.listener(name, 0.0)
-        yield lambda share: self.listener(name, share)
+        with PeakMemory() as peak:
+            yield lambda share: self.listener(name, share)
         self.listener(name, 1.0)
-        self.phases.append(Phase(name, time.perf_counter() - start))
+        self.phases.append(Phase(name, round(time.perf_counter() - start, 3), peak.megabytes))

@@ -1,0 +1,105 @@
+"""Quality of analytics, as `qoa.json` holds it: the data's quality, what the job used, and its accuracy."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Self
+
+from pydantic import computed_field
+
+from typolith.qoa.meter import Stage, StageName
+from typolith.spec import Kind
+from typolith.summary import Record
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from typolith.learn.task import Outcome
+
+QOA_FILE = "qoa.json"
+COLLECTION_FILE = "collection.json"
+
+
+class Accuracy(Record):
+    """The headline figures of a `Score`."""
+
+    split: str
+    rows: int
+    accuracy: float
+    balanced_accuracy: float
+    weighted_f1: float
+    macro_f1: float
+
+
+class Qoa(Record):
+    format_version: Literal[1] = 1
+    kind: Kind
+    learner: str
+    trained: bool
+    data_quality: dict[str, float]
+    labels_vouched_for: bool
+    accuracy: list[Accuracy]
+    """Validated in this job, or when its saved model was trained. The first is the headline."""
+    stages: dict[StageName, Stage]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def seconds(self) -> float:
+        return round(sum(stage.seconds for stage in self.stages.values()), 3)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def peak_memory_mb(self) -> float:
+        return max(stage.peak_memory_mb for stage in self.stages.values())
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def cost(self) -> float:
+        return round(sum(stage.cost for stage in self.stages.values()), 9)
+
+    @classmethod
+    def of(cls, outcome: "Outcome", vouched: bool, extract: Path, ml: Stage) -> Self:
+        """The record of a job that has learned. Its collection, wherever that ran, is read from the extract."""
+        summary, collection = outcome.summary, extract / COLLECTION_FILE
+        stages: dict[StageName, Stage] = {}
+        if collection.is_file():
+            stages["collection"] = Stage.model_validate_json(collection.read_bytes())
+        scores = summary.validation or outcome.model.info.validation
+        return cls(
+            kind=summary.kind,
+            learner=summary.learner,
+            trained=summary.trained,
+            data_quality=summary.data_quality | label_quality(outcome.table),
+            labels_vouched_for=vouched,
+            accuracy=[Accuracy.model_validate(score, from_attributes=True) for score in scores],
+            stages=stages | {"ml": ml},
+        )
+
+    @classmethod
+    def load(cls, results: Path) -> Self:
+        return cls.model_validate_json((results / QOA_FILE).read_bytes())
+
+    def with_stage(self, name: StageName, stage: Stage) -> Self:
+        return self.model_copy(update={"stages": self.stages | {name: stage}})
+
+    def save(self, results: Path) -> None:
+        (results / QOA_FILE).write_text(self.model_dump_json(indent=1), encoding="utf-8")
+
+
+def save_collection(stage: Stage, extract: Path) -> None:
+    """Leave what collection used in the extract, for the process that learns from it."""
+    path = extract / COLLECTION_FILE
+    path.unlink(missing_ok=True)  # a reused extract's may be linked to the earlier run's
+    path.write_text(stage.model_dump_json(), encoding="utf-8")
+
+
+def label_quality(table: "pd.DataFrame") -> dict[str, float]:
+    """Balance is the entropy of the categories' shares over its greatest value, so 1 when they are even."""
+    import numpy as np
+
+    counts = table["label"].value_counts().to_numpy()
+    counts = counts[counts > 0]
+    figures: dict[str, float] = {"rows": len(table), "labelled": counts.sum(), "categories": len(counts)}
+    if len(counts):
+        shares = counts / counts.sum()
+        figures["category_balance"] = abs(shares @ np.log(shares)) / np.log(max(len(counts), 2))
+        figures["label_consistency"] = 1 - (table["status"] == "suspect").sum() / counts.sum()
+    return {name: round(float(value), 4) for name, value in figures.items()}
