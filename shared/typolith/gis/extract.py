@@ -1,7 +1,7 @@
 """The building extract: all that is known of the footprints before any label is chosen.
 
-It is a folder of Parquet and JSON, so reading it needs no GDAL. Every table but `joined` and
-`flood_zones` has one row per input row, in order.
+It is a folder of Parquet and JSON, so reading it needs no GDAL. Every table but `joined`, `matches`
+and `flood_zones` has one row per input row, in order.
 """
 
 from dataclasses import dataclass
@@ -22,8 +22,10 @@ ROWS = "rows.parquet"
 PLACES = "places.parquet"
 MEASURES = "measures.parquet"
 JOINED = "joined.parquet"
+MATCHES = "matches.parquet"
 FLOOD = "flood.parquet"
 FLOOD_ZONES = "flood_zones.parquet"
+TABLES = (ROWS, PLACES, MEASURES, JOINED, MATCHES, FLOOD, FLOOD_ZONES)
 
 Context = Literal["osm", "roads", "impervious", "acs", "cbp"]
 
@@ -88,11 +90,13 @@ class BuildingExtract:
 
     @cached_property
     def joined(self) -> pa.Table | None:
-        """The features of the label layer: their columns, and last, the row that each lies on.
-
-        A feature that lies on several footprints is listed for each, and one that lies on none has row -1.
-        """
+        """The columns of the label layer's features that lie among the footprints."""
         return self._table(JOINED) if self.manifest.label_layer else None
+
+    @cached_property
+    def matches(self) -> pd.DataFrame:
+        """Which `feature` of `joined` belongs to which `row`, and whether it was `snapped` to it."""
+        return self._table(MATCHES).to_pandas()
 
     @cached_property
     def flood(self) -> pd.Series | None:
@@ -111,6 +115,11 @@ class BuildingExtract:
             raise InputError(f"The extract's {name} is damaged. Run again on the original files.") from None
 
 
-def extract_in(path: Path) -> Path | None:
-    """The extract that a path names, itself or as an earlier run's results folder."""
-    return next((folder for folder in (path, path / "extract") if (folder / MANIFEST).is_file()), None)
+def earlier_extract(files: list[Path]) -> BuildingExtract | None:
+    """The extract that is given in place of input files, itself or as an earlier run's results folder."""
+    folders = [
+        folder for path in files for folder in (path, path / "extract") if (folder / MANIFEST).is_file()
+    ]
+    if folders and len(files) > 1:
+        raise InputError("An extract cannot be combined with other input. Give the original files together.")
+    return BuildingExtract.load(folders[0]) if folders else None

@@ -1,0 +1,116 @@
+"""A finished job's buildings for other tools, with people's decisions and a Hazus occupancy code."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from typolith.errors import InputError
+from typolith.gis.extract import BuildingExtract
+from typolith.gis.labels import read_decisions, text_of
+from typolith.gis.layer import listed
+from typolith.gis.occupancy import OTHERS, Scheme, broad_class, classes_of, hazus_code, meaning
+from typolith.gis.writing import beside_input, read_answers, write_layer_csv, write_layer_parquet
+from typolith.summary import Summary
+
+FILES = {
+    "gpkg": "buildings.gpkg",
+    "parquet": "buildings.parquet",
+    "csv": "buildings.csv",
+    "hazus": "hazus.csv",
+}
+TYPICAL_CODES = {
+    "Residential": "RES1",
+    "Commercial": "COM1",
+    "Industrial": "IND2",
+    "Agriculture": "AGR1",
+    "Government": "GOV1",
+    "Education": "EDU1",
+    "Assembly": "REL1",
+    "Utility and Misc": "IND2",
+}
+
+
+def export_buildings(results: Path, to: str, out: Path, decisions: Path | None = None) -> list[Path]:
+    """`decisions` is a table of `row` and `label`. They outrank labels, which outrank predictions."""
+    if to not in FILES:
+        raise InputError(f"Buildings cannot be exported to {to}. Choose one of {listed(FILES)}.")
+    extract, summary, table = (
+        BuildingExtract.load(results / "extract"),
+        Summary.load(results),
+        read_answers(results),
+    )
+    scheme = _scheme(list(summary.classes))
+    decided = read_decisions(decisions, len(table), scheme) if decisions else pd.Series(dtype="str")
+    table["decision"] = decided.reindex(table.index)
+    table["final_class"] = table["decision"].fillna(table["label"]).fillna(table["predicted"]).astype("str")
+    strange = sorted(name for name in set(table["final_class"].dropna()) if not meaning(name))
+    if strange and to == "hazus":
+        raise InputError(
+            f"The classes {listed(strange)} have no Hazus code. Run again with --classes 3 or --classes 8."
+        )
+    if not strange:
+        table = table.join(hazus_columns(table, _given_codes(extract, summary.label_source), scheme))
+    path = out / FILES[to]
+    if to == "hazus":
+        table = table.assign(Longitude=extract.places["longitude"], Latitude=extract.places["latitude"])
+        layer = beside_input(extract, table.rename(columns={"hazus_occupancy": "Occ"}))
+        write_layer_csv(layer, path, geometry=False)
+    elif to == "gpkg":
+        from typolith.gis.geopackage import write_geopackage
+
+        write_geopackage(beside_input(extract, table), path, coloured_by="final_class")
+    else:
+        (write_layer_csv if to == "csv" else write_layer_parquet)(beside_input(extract, table), path)
+    return sorted(out.glob(f"{path.stem}.*"))
+
+
+def hazus_columns(table: pd.DataFrame, given: pd.Series, scheme: Scheme) -> pd.DataFrame:
+    """A code for every row, since FEMA's tools read a blank as RES1, and what it rests on.
+
+    A class stands for many codes. It takes the commonest of those `given` for it, or else a typical one.
+    """
+    classes = table["final_class"].fillna(table["final_class"].mode()[0])
+    own = {name: hazus_code(name) for name in set(classes)}
+    given = given.where(table["label"] == classes).fillna(
+        classes.map(own).where(table["final_class"].notna())
+    )
+    typical = {name: own[name] or TYPICAL_CODES[_eight(name)[0]] for name in own}
+    if scheme == "2":
+        typical["Other"] = TYPICAL_CODES["Commercial"]
+    typical |= given.dropna().groupby(classes).agg(lambda codes: codes.mode()[0]).to_dict()
+    origin = np.select(
+        [table["decision"].notna(), table["label"].notna(), table["status"] == "accepted"],
+        ["confirmed", "labelled", "predicted"],
+        np.where(table["predicted"].notna(), "unsure", "assumed"),
+    )
+    detail = ("class only: stands for any " + classes).where(given.isna(), "exact code")
+    return pd.DataFrame(
+        {"hazus_occupancy": given.fillna(classes.map(typical)), "hazus_detail": detail, "hazus_basis": origin}
+    ).astype("str")
+
+
+def _eight(name: str) -> tuple[str, ...]:
+    return meaning(name) or OTHERS
+
+
+def _scheme(classes: list[str]) -> Scheme:
+    if not all(map(broad_class, classes)):
+        return "own"
+    if any(classes_of(name, "3") != {name} for name in classes):
+        return "8"
+    return "3" if "Commercial" in classes else "2"
+
+
+def _given_codes(extract: BuildingExtract, source: str | None) -> pd.Series:
+    """Each row's Hazus code, where its label was one. Joined features give theirs if they agree."""
+    joined = extract.joined is not None and source in extract.joined.column_names
+    table = extract.joined if joined else extract.rows
+    if table is None or source is None or source not in table.column_names:
+        return pd.Series(index=range(len(extract)), dtype="str")
+    text = text_of(table, source)
+    codes = text.map({value: hazus_code(value) for value in set(text.dropna())}).astype("str")
+    if joined:
+        pairs = extract.matches.join(codes.rename("code"), on="feature")[["row", "code"]].drop_duplicates()
+        codes = pairs.drop_duplicates("row", keep=False).set_index("row")["code"]
+    return codes.reindex(range(len(extract)))

@@ -1,0 +1,107 @@
+"""Layers from tables: a CSV or Excel sheet with WKT, or with longitude and latitude."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import shapely
+
+from typolith.errors import InputError
+from typolith.gis.crs import parse_crs
+from typolith.gis.layer import Layer, as_text, as_wkb, check_size, columns_of, find_column, listed
+from typolith.tables import read_table, to_numbers
+
+SHAPE_COLUMNS = ("geometry", "wkt", "geom", "the_geom", "shape", "wkt_geom", "geometry_wkt", "footprint")
+LONGITUDES = ("longitude", "lon", "long", "lng", "x", "x_coord", "x_coordinate", "point_x", "easting")
+LATITUDES = ("latitude", "lat", "y", "y_coord", "y_coordinate", "point_y", "northing")
+WKT = r"(?i)^(SRID=\d+;)?\s*((MULTI)?(POINT|POLYGON|LINESTRING)|GEOMETRYCOLLECTION)\s*(Z?M?)\s*\("
+HEX_WKB = r"(?i)^0[01]([0-9a-f]{2}){20,}$"
+MAX_PRJ_BYTES = 100_000
+
+
+def read_sheet(path: Path) -> Layer:
+    """Every cell stays text. A .prj file beside the sheet names its coordinate system."""
+    check_size(path.name, 0, path.stat().st_size)
+    table = read_table(path)
+    columns = columns_of(pa.Table.from_pandas(table.mask(table == ""), preserve_index=False))
+    layer = layer_from_columns(path.name, columns)
+    prj = path.with_suffix(".prj")
+    if layer.crs is None and prj.is_file() and prj.stat().st_size < MAX_PRJ_BYTES:
+        return replace(layer, crs=parse_crs(prj.read_text(encoding="utf-8-sig", errors="replace")))
+    return layer
+
+
+def layer_from_columns(name: str, columns: dict[str, pa.ChunkedArray]) -> Layer:
+    named = [column for heading in SHAPE_COLUMNS if (column := find_column(columns, heading))]
+    if shapes := next((column for column in named if _holds_shapes(columns[column])), None):
+        return _from_shapes(name, columns, shapes)
+    unnamed = [column for column, cells in columns.items() if _holds_shapes(cells.slice(0, 1000), WKT)]
+    if len(unnamed) == 1:
+        return _from_shapes(name, columns, unnamed[0])
+    x, y = find_column(columns, *LONGITUDES), find_column(columns, *LATITUDES)
+    if x and y and not unnamed:
+        return _from_coordinates(name, columns, x, y)
+    raise InputError(
+        f"{name} has {'several columns of' if unnamed else 'no'} geometry. Give it one column of WKT called "
+        f"geometry, or columns called longitude and latitude. Its columns are {listed(unnamed or columns)}."
+    )
+
+
+def _is_binary(cells: pa.ChunkedArray) -> bool:
+    return pa.types.is_binary(cells.type) or pa.types.is_large_binary(cells.type)
+
+
+def _holds_shapes(cells: pa.ChunkedArray, pattern: str = f"{WKT}|{HEX_WKB}") -> bool:
+    if _is_binary(cells):
+        return pattern != WKT
+    return bool(pc.any(pc.match_substring_regex(as_text(cells), pattern)).as_py())
+
+
+def _from_shapes(name: str, columns: dict[str, pa.ChunkedArray], geometry: str) -> Layer:
+    others = {column: cells for column, cells in columns.items() if column != geometry}
+    if _is_binary(columns[geometry]):
+        return Layer(name, others, as_wkb(columns[geometry]), None)
+    text = as_text(columns[geometry]).to_pandas()
+    codes = set(text.str.extract(r"(?i)^SRID=(\d+);")[0].dropna())
+    cells = text.str.replace(r"(?i)^SRID=\d+;", "", regex=True).to_numpy(object, na_value=None)
+    is_hex = text.str.match(HEX_WKB).to_numpy()
+    shapes = np.empty(len(cells), dtype=object)
+    shapes[is_hex] = shapely.from_wkb(cells[is_hex], on_invalid="fix")
+    shapes[~is_hex] = shapely.from_wkt(np.where(text.str.match(WKT), cells, None)[~is_hex], on_invalid="fix")
+    codes |= {str(code) for code in np.unique(shapely.get_srid(shapes)) if code > 0}
+    if len(codes) > 1:
+        raise InputError(f"{name} mixes the coordinate systems {listed(sorted(codes))}. Save it in one.")
+    crs = parse_crs(f"EPSG:{codes.pop()}") if codes else None
+    wkb = pa.array(shapely.to_wkb(shapes, flavor="iso"), pa.large_binary())
+    unread = np.flatnonzero(shapely.is_missing(shapes) & text.notna() & ~text.str.endswith("EMPTY"))
+    if not len(unread):
+        return Layer(name, others, wkb, crs)
+    note = (
+        f"{len(unread):,} cells of {geometry} in {name} are not whole WKT, the first in data row "
+        f"{unread[0] + 1}, so that column is kept as it was. Excel cuts cells at 32,767 characters."
+    )
+    return Layer(name, columns, wkb, crs, [note])
+
+
+def _from_coordinates(name: str, columns: dict[str, pa.ChunkedArray], x: str, y: str) -> Layer:
+    xy = np.column_stack([_numbers(name, column, columns[column]) for column in (x, y)])
+    # Geocoders and spreadsheets write 0, 0 for a place that they do not know.
+    placed = np.isfinite(xy).all(axis=1) & xy.any(axis=1)
+    if placed.any() and (np.abs(xy[placed]) <= [90, 180]).all() and (np.abs(xy[placed, 1]) > 90).any():
+        raise InputError(f"{y} in {name} holds latitudes beyond 90. Swap the headings {x} and {y}.")
+    points = np.where(placed, shapely.points(xy), None)
+    return Layer(name, columns, pa.array(shapely.to_wkb(points), pa.large_binary()), None)
+
+
+def _numbers(name: str, column: str, cells: pa.ChunkedArray) -> pd.Series:
+    text = as_text(cells).to_pandas().rename(column)
+    numbers = to_numbers(text.fillna("").str.replace("\N{MINUS SIGN}", "-").str.removesuffix("°"))
+    if (unread := text[numbers.isna() & text.str.contains(r"\d")]).any():
+        raise InputError(
+            f"{column} in {name} holds {unread.iloc[0][:40]} in data row {unread.index[0] + 1}, which is no "
+            "plain number. Write coordinates as decimals, as in -76.2875."
+        )
+    return numbers
