@@ -17,8 +17,7 @@ from typolith.gis import extract as names
 from typolith.gis.context import Area
 from typolith.gis.crs import crs_option
 from typolith.gis.extract import BuildingExtract, Context, Manifest, earlier_extract
-from typolith.gis.footprints import footprint_quality, read_region, stacked, to_region
-from typolith.gis.geoparquet import to_layer
+from typolith.gis.footprints import footprint_quality, outlines_of, read_region, stacked
 from typolith.gis.measures import footprint_measures
 from typolith.gis.tiles import Footprints, Tile, tiles, touches_box
 from typolith.progress import Advance, Progress
@@ -73,7 +72,7 @@ def _reopen(spec: OccupancySpec, earlier: BuildingExtract, folder: Path) -> "_Co
             shutil.copyfile(earlier.folder / name, folder / name)
 
     def outlines() -> list[Footprints]:
-        whole = to_region(to_layer(earlier.folder.name, earlier.rows)).outlines
+        whole = outlines_of(earlier)
         return [whole.take(rows) for rows in earlier.places.groupby("region").indices.values()]
 
     return _Collection(spec, folder, earlier.manifest.model_copy(deep=True), outlines, {})

@@ -11,7 +11,8 @@ import shapely
 
 from typolith.errors import InputError
 from typolith.gis.crs import Crs, crs_name, on_earth, same_crs, to_degrees, wgs84
-from typolith.gis.geoparquet import to_table
+from typolith.gis.extract import BuildingExtract
+from typolith.gis.geoparquet import to_layer, to_table
 from typolith.gis.layer import GEOMETRY, Layer, as_wkb, check_size, free_name
 from typolith.gis.reading import Shape, read_layer
 from typolith.gis.tiles import METRES_PER_DEGREE, Footprints, earth_centred
@@ -61,6 +62,11 @@ def read_region(path: Path, layer: str | None, crs: Crs | None) -> Region:
     if not len(found):
         raise InputError(f"{path.name} has no footprints. Check the file, and the layer's filter on export.")
     return to_region(found, crs)
+
+
+def outlines_of(extract: BuildingExtract) -> Footprints:
+    """Every row's valid outline in longitude and latitude. A row that cannot be measured has no centre."""
+    return to_region(to_layer(extract.folder.name, extract.rows)).outlines
 
 
 def to_region(layer: Layer, crs: Crs | None = None) -> Region:
