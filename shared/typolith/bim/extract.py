@@ -14,6 +14,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from typolith.bim.inputs import source_path
 from typolith.bim.meshes import Meshes
 from typolith.errors import InputError
 
@@ -37,11 +38,6 @@ class Manifest:
 
     def save(self, folder: Path) -> None:
         (folder / MANIFEST).write_text(json.dumps(asdict(self), indent=1), encoding="utf-8")
-
-
-def source_path(folder: Path, position: int) -> Path:
-    """Where an extract keeps the file at this position of its manifest."""
-    return folder / "sources" / f"{position}.ifc"
 
 
 @dataclass(frozen=True)
@@ -87,6 +83,7 @@ class ElementExtract:
         Text, "" if none: file, global_id, ifc_class, predefined_type, name, description, object_type, tag,
         type_name, type_class, storey, materials, systems, layer, colour (#rrggbb, #rrggbbaa if translucent).
         Integers: step_id, and shape (a position in `meshes`, -1 if none).
+        has_body: whether the file draws it or its parts with surfaces, whether or not they could be meshed.
         Numbers, NaN if none: SIZES in mm, m² and m³, and the world BOX in metres.
         """
         return self._table("elements")
@@ -106,7 +103,7 @@ class ElementExtract:
 
     @cached_property
     def element_sets(self) -> pd.DataFrame:
-        """Which element has which set: row, set, from_type. An element's own property overrides its type's."""
+        """Each element's sets: row, set, from_type. Its own properties override its type's."""
         return self._table("element_sets")
 
     @cached_property

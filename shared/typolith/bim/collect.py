@@ -1,0 +1,100 @@
+"""Collect IFC files into an element extract.
+
+Child processes read and mesh. They start first, so that they work while this process imports its libraries.
+"""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from typolith.bim.inputs import Source, keep_sources
+from typolith.bim.readings import Reader, Reading
+from typolith.errors import InputError
+from typolith.progress import Advance, Progress
+from typolith.spec import ClassifySpec
+from typolith.threads import thread_count
+
+if TYPE_CHECKING:
+    from typolith.bim.extract import Manifest
+
+SIDE_BY_SIDE_BYTES = 500 * 2**20
+"""Files are read at the same time only while they stay under this size together."""
+
+
+def collect_elements(spec: ClassifySpec, folder: Path, progress: Progress) -> None:
+    """Write the extract of the spec's files into the new `folder`. An earlier extract is copied."""
+    if any(path.is_dir() for path in spec.files):
+        with progress.phase("Copying the extract"):
+            _reuse(spec, folder)
+        return
+    with progress.phase("Reading and meshing") as advance:
+        sources = keep_sources(spec.files, folder)
+        readings = _read(sources, True, advance)
+    from typolith.bim.measuring import write_measures
+    from typolith.bim.storing import write_meshes, write_tables
+
+    with progress.phase("Measuring shapes"):
+        write_meshes(readings, spec.resolution, folder)
+        write_measures(readings, folder)
+        write_tables(readings, _manifest(sources, readings, spec.resolution), folder)
+
+
+def collect_without_shapes(paths: Sequence[Path], folder: Path) -> None:
+    """A quick extract for inspection: no meshes, grids or measures, and sizes only as the files state them."""
+    sources = keep_sources(paths, folder)
+    readings = _read(sources, False, lambda share: None)
+    from typolith.bim.storing import write_tables
+
+    write_tables(readings, _manifest(sources, readings, 0), folder)
+
+
+def _read(sources: list[Source], with_shapes: bool, advance: Advance) -> list[Reading]:
+    sizes = [source.path.stat().st_size for source in sources]
+    readers: list[Reader] = []
+    readings: list[Reading] = []
+    with ExitStack() as stack:
+        for position in range(len(sources)):
+            for ahead in range(len(readers), min(position + thread_count(), len(sources))):
+                if ahead == position or sum(sizes[position : ahead + 1]) <= SIDE_BY_SIDE_BYTES:
+                    readers.append(stack.enter_context(Reader(sources[ahead], with_shapes)))
+            for module in ("storing", "measuring") if with_shapes else ("storing",):
+                import_module(f"typolith.bim.{module}")
+            for message in readers[position]:
+                if isinstance(message, Reading):
+                    readings.append(message)
+                else:
+                    advance((sum(sizes[:position]) + message * sizes[position]) / sum(sizes))
+            readers[position].close()
+    if not any(len(reading.shapes.shape) for reading in readings):
+        names = ", ".join(source.name for source in sources)
+        raise InputError(
+            f"There are no elements in {names}: no walls, pipes or the like. "
+            "Export the model again with its elements included."
+        )
+    return readings
+
+
+def _manifest(sources: list[Source], readings: list[Reading], resolution: int) -> "Manifest":
+    from typolith.bim.extract import Manifest
+
+    notes = [note for reading in readings for note in reading.notes]
+    return Manifest(
+        [source.name for source in sources], [source.schema for source in sources], resolution, notes
+    )
+
+
+def _reuse(spec: ClassifySpec, folder: Path) -> None:
+    from typolith.bim.extract import ElementExtract
+    from typolith.bim.storing import copy_extract
+
+    if len(spec.files) > 1:
+        raise InputError(
+            "A folder cannot be combined with other inputs. Give one extract, or only IFC files."
+        )
+    given = spec.files[0]
+    extract = ElementExtract.load(given / "extract" if (given / "extract").is_dir() else given)
+    copy_extract(
+        extract, spec.resolution if "resolution" in spec.model_fields_set else extract.resolution, folder
+    )

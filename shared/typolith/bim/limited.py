@@ -1,0 +1,140 @@
+"""Run a generator in a child process that may stall, swell or crash without harm to its caller.
+
+The child is a fresh interpreter. What it yields comes back through files, so it never waits for its caller.
+"""
+
+import faulthandler
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import traceback
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, Self, TypeVar
+
+from typolith.errors import TypolithError
+from typolith.threads import thread_count
+
+Item = TypeVar("Item")
+START = "import sys; sys.path[:] = sys.argv[2:]; from typolith.bim.limited import serve; serve(sys.argv[1])"
+WALL_PER_CPU_SECOND = 20
+"""The clock's limit only backs up the processor's, which gives the same results on a busy machine."""
+TIME_EXITS = (1, -getattr(signal, "SIGPROF", -1))
+"""Of faulthandler's timer, and of the processor timer, which Windows lacks."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float
+    """Processor time, over all threads, from one item to the next."""
+    memory: int
+    """Resident bytes."""
+
+
+class StoppedError(TypolithError):
+    """The child ended before its work did."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        """One of "time limit", "memory limit" and "crash"."""
+
+
+class Child(Generic[Item]):
+    """`work(*arguments)`, started at once. Iterate for its items, and close it, best by `with`."""
+
+    def __init__(self, limits: Limits, work: Callable[..., Iterator[Item]], *arguments: Any) -> None:
+        self._scratch = tempfile.TemporaryDirectory(prefix="typolith-", ignore_cleanup_errors=True)
+        self._folder = Path(self._scratch.name)
+        (self._folder / "work").write_bytes(pickle.dumps((limits, work, arguments)))
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", START, self._folder, *sys.path],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ
+            | {"TMPDIR": str(self._folder), "OPENBLAS_NUM_THREADS": "1"}
+            | {"RAYON_NUM_THREADS": str(thread_count())},
+        )
+        self._closed = threading.Event()
+        self._swelled = False
+        threading.Thread(target=self._watch_memory, args=[limits.memory], daemon=True).start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __iter__(self) -> Iterator[Item]:
+        assert self._process.stdout
+        for line in self._process.stdout:
+            kind, _, number = line.decode().strip().partition(" ")
+            if kind == "done":
+                return
+            message = self._folder / number
+            with message.open("rb") as file:
+                item = pickle.load(file)
+            message.unlink()
+            if kind == "error":
+                raise item
+            yield item
+        timed_out = self._process.wait() in TIME_EXITS
+        raise StoppedError("memory limit" if self._swelled else "time limit" if timed_out else "crash")
+
+    def close(self) -> None:
+        self._closed.set()
+        with self._process:
+            self._process.kill()
+        self._scratch.cleanup()
+
+    def _watch_memory(self, limit: int) -> None:
+        if self._closed.wait(0.5):
+            return
+        import psutil
+
+        try:
+            process = psutil.Process(self._process.pid)
+            while process.memory_info().rss <= limit:
+                if self._closed.wait(0.05):
+                    return
+        except psutil.Error:
+            return
+        self._swelled = True
+        self._process.kill()
+
+
+def serve(folder: str) -> None:
+    """The child's main function."""
+    announcements = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)  # Native libraries print.
+
+    def send(kind: str, number: int, item: object) -> None:
+        with (Path(folder) / str(number)).open("wb") as file:
+            pickle.dump(item, file, pickle.HIGHEST_PROTOCOL)
+        print(kind, number, file=announcements)
+
+    try:
+        limits, work, arguments = pickle.loads((Path(folder) / "work").read_bytes())
+        _allow(limits.seconds)
+        for number, item in enumerate(work(*arguments)):
+            send("item", number, item)
+            _allow(limits.seconds)
+        print("done", file=announcements)
+    except TypolithError as error:
+        send("error", -1, error)
+    except Exception:
+        send("error", -1, TypolithError(f"A child process failed.\n{traceback.format_exc()}"))
+    os._exit(0)  # Freeing a large model takes seconds.
+
+
+def _allow(seconds: float) -> None:
+    """Set the timers that end this process. Neither needs the interpreter, which native code may hold."""
+    faulthandler.dump_traceback_later(seconds * WALL_PER_CPU_SECOND, exit=True)
+    if hasattr(signal, "setitimer"):
+        signal.setitimer(signal.ITIMER_PROF, seconds)

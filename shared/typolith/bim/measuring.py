@@ -1,0 +1,35 @@
+"""Measure the shapes that were read, and their surroundings within each file."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from typolith.bim.measures import SIZES, shape_measures
+from typolith.bim.readings import Reading
+from typolith.bim.surroundings import surroundings
+
+PER_METRE = {"length": 1000.0, "width": 1000.0, "height": 1000.0}
+
+
+def write_measures(readings: list[Reading], folder: Path) -> None:
+    """Write the measures, and put the measured sizes into the readings' elements."""
+    tables: dict[str, list[pd.DataFrame]] = {"measures": [], "surroundings": [], "contacts": []}
+    rows = 0
+    for reading in readings:
+        shapes = reading.shapes
+        measures = shape_measures(shapes.meshes)
+        shaped = np.flatnonzero(shapes.shape >= 0)
+        for size in SIZES:
+            measured = measures[size].to_numpy(np.float64)[shapes.shape[shaped]]
+            reading.tables["elements"][size][shaped] = measured * PER_METRE.get(size, 1.0)
+        around, contacts = surroundings(shapes.meshes, shapes.shape, shapes.placements)
+        tables["measures"].append(measures)
+        tables["surroundings"].append(around)
+        tables["contacts"].append(contacts.assign(row=contacts["row"] + rows, other=contacts["other"] + rows))
+        rows += len(shapes.shape)
+    for name, parts in tables.items():
+        table = pa.Table.from_pandas(pd.concat(parts, ignore_index=True), preserve_index=False, nthreads=1)
+        pq.write_table(table, folder / f"{name}.parquet", use_dictionary=False, write_statistics=False)

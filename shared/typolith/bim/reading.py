@@ -1,0 +1,113 @@
+"""Read one IFC file into plain columns. This is the work of a child process, and imports no table library."""
+
+import math
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import numpy as np
+
+from typolith.bim.attributes import attribute_columns, element_materials
+from typolith.bim.bodies import body, colours, layers, representations
+from typolith.bim.entities import Entity
+from typolith.bim.geometry import Geometry
+from typolith.bim.inputs import Source
+from typolith.bim.opening import mended_copy, open_mended
+from typolith.bim.placements import Placements
+from typolith.bim.properties import Properties
+from typolith.bim.readings import Reading, Shapes
+from typolith.bim.references import element_references
+from typolith.bim.sizes import STATED, StatedSizes
+from typolith.bim.structure import Structure
+from typolith.bim.units import Units
+
+READ_SHARE = 0.4
+"""Of the whole work, for the progress bar."""
+
+
+def read_source(source: Source, with_shapes: bool) -> Iterator[float | Reading]:
+    """The share of the work that is done, now and then, and last the result."""
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
+        path = mended_copy(source.path, scratch)
+        structure = Structure(open_mended(path, source.name), source.name)
+        units = Units(structure.model)
+        placements = Placements(units.metres)
+        bodies = [body(element) for element in structure.elements]
+        meshed = bodies if with_shapes else [[] for _ in bodies]
+        geometry = stack.enter_context(closing(Geometry(path, source.name, structure, meshed, placements)))
+        yield READ_SHARE / 2
+        properties = Properties(structure, units)
+        tables = {
+            "elements": _element_columns(structure, bodies),
+            "references": _columns(element_references(structure), "row system code title parents"),
+            "relations": _columns(structure.relations(), "row other kind"),
+        } | _property_tables(properties)
+        yield READ_SHARE
+        for share in geometry.mesh():
+            yield READ_SHARE + share * (0.9 - READ_SHARE)
+        shapes = geometry.shapes()
+        stated = StatedSizes(properties, units)
+        sizes = np.full((len(bodies), len(STATED)), np.nan)
+        for row in np.flatnonzero(shapes.shape < 0).tolist():
+            sizes[row] = stated.of(row, structure.elements[row])
+        tables["elements"] |= dict(zip(STATED, sizes.T, strict=True))
+        tables["elements"]["bottom_elevation"] = _bottom_elevations(structure, placements, shapes)
+        yield Reading(tables, shapes, _notes(source.name, tables["elements"]) + shapes.notes)
+
+
+def _element_columns(structure: Structure, bodies: list[list[Entity]]) -> dict:
+    materials, layer = element_materials(structure), layers(structure.model)
+    return attribute_columns(structure, materials) | {
+        "layer": [
+            layer.of(found) or layer.of(representations(element))
+            for element, found in zip(structure.elements, bodies, strict=True)
+        ],
+        "colour": colours(structure.model, bodies, materials),
+        "has_body": [any(bodies[part] for part in structure.with_parts(row)) for row in range(len(bodies))],
+    }
+
+
+def _property_tables(properties: Properties) -> dict[str, dict]:
+    values = [
+        (position, pset, name, value, amount.number)
+        for position, (pset, members) in enumerate(properties.sets)
+        for name, value, amount in members
+    ]
+    owners = [(row, *held) for row, sets in enumerate(properties.element_sets) for held in sets]
+    return {
+        "properties": _columns(values, "set pset name value number"),
+        "element_sets": _columns(owners, "row set from_type"),
+    }
+
+
+def _columns(rows: list[tuple], names: str) -> dict:
+    return {name: [row[position] for row in rows] for position, name in enumerate(names.split())}
+
+
+def _bottom_elevations(structure: Structure, placements: Placements, shapes: Shapes) -> np.ndarray:
+    """Millimetres above the element's storey or, where it has none, above the model's lowest element."""
+
+    def levels(products: list) -> np.ndarray:
+        frames = (placements.of(product) for product in products)
+        return np.array([math.nan if frame is None else frame[2, 3] for frame in frames])
+
+    bottoms = np.where(shapes.shape < 0, levels(structure.elements), shapes.boxes[:, 2])
+    lowest = np.fmin.reduce(shapes.boxes[:, 2] if len(shapes.meshes) else bottoms, initial=math.nan)
+    storeys = levels(structure.storeys)
+    return 1000 * (bottoms - np.where(np.isnan(storeys), lowest, storeys))
+
+
+def _notes(name: str, elements: dict) -> list[str]:
+    notes = []
+    if not elements["global_id"]:
+        notes.append(f"{name} has no elements.")
+    elif not any(elements["has_body"]):
+        notes.append(f"{name} has no geometry, so its sizes are those that its properties state.")
+    if repeated := sum(count for count in Counter(elements["global_id"]).values() if count > 1):
+        notes.append(
+            f"{repeated:,} elements of {name} share a GlobalId with another. Each has a row of its own."
+        )
+    return notes

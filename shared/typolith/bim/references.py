@@ -1,0 +1,47 @@
+"""Classification references, with an occurrence overriding its type system by system."""
+
+from functools import cache
+from typing import NamedTuple
+
+from typolith.bim.entities import Entity, one, related, text
+from typolith.bim.structure import MAX_DEPTH, Structure
+
+
+class Reference(NamedTuple):
+    system: str
+    code: str
+    title: str
+    parents: tuple[str, ...]
+
+
+def element_references(structure: Structure) -> list[tuple]:
+    """(row, system, code, title, parents), sorted."""
+    assigned = related(
+        structure.model, "IfcRelAssociatesClassification", "RelatedObjects", "RelatingClassification"
+    )
+    read = cache(_reference)
+
+    def of(owner: Entity | None) -> set[Reference]:
+        entities = () if owner is None else assigned.get(owner.id(), ())
+        return {read(entity) for entity in entities if entity.is_a() == "IfcClassificationReference"}
+
+    rows = []
+    for row, (element, kind) in enumerate(zip(structure.elements, structure.types, strict=True)):
+        own = of(element)
+        overridden = {reference.system for reference in own if reference.code or reference.title}
+        inherited = {reference for reference in of(kind) if reference.system not in overridden}
+        rows += [(row, *reference) for reference in sorted(own | inherited)]
+    return rows
+
+
+def _reference(entity: Entity) -> Reference:
+    parents: list[str] = []
+    source = one(entity, "ReferencedSource")
+    while source is not None and source.is_a() == "IfcClassificationReference" and len(parents) < MAX_DEPTH:
+        parents.insert(0, _code(source))
+        source = one(source, "ReferencedSource")
+    return Reference(text(source, "Name"), _code(entity), text(entity, "Name"), tuple(filter(None, parents)))
+
+
+def _code(reference: Entity) -> str:
+    return text(reference, 1)  # ItemReference in IFC2X3, Identification since.

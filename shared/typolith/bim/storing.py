@@ -1,0 +1,70 @@
+"""Measure what was read, and write it as an extract."""
+
+import shutil
+from dataclasses import fields, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from typolith.bim.extract import BOX, SIZES, ElementExtract, Manifest
+from typolith.bim.meshes import Meshes
+from typolith.bim.readings import Reading
+
+TEXT, INTEGER, NUMBER = pa.string(), pa.int64(), pa.float64()
+ELEMENT_TEXT = (
+    "file global_id ifc_class predefined_type name description object_type tag type_name type_class storey "
+    "materials systems layer colour"
+)
+COLUMNS = {
+    "elements": dict.fromkeys(ELEMENT_TEXT.split(), TEXT)
+    | {"step_id": INTEGER, "has_body": pa.bool_(), "shape": INTEGER}
+    | dict.fromkeys(SIZES + BOX, NUMBER),
+    "references": {"row": INTEGER, "system": TEXT, "code": TEXT, "title": TEXT, "parents": pa.list_(TEXT)},
+    "properties": {"set": INTEGER, "pset": TEXT, "name": TEXT, "value": TEXT, "number": NUMBER},
+    "element_sets": {"row": INTEGER, "set": INTEGER, "from_type": pa.bool_()},
+    "relations": {"row": INTEGER, "other": INTEGER, "kind": TEXT},
+}
+
+
+def write_tables(readings: list[Reading], manifest: Manifest, folder: Path) -> None:
+    """The tables of all files as one, with rows, sets and shapes counted on from file to file."""
+    parts: dict[str, list[pa.Table]] = {name: [] for name in COLUMNS}
+    rows = sets = shapes = 0
+    for file, reading in zip(manifest.files, readings, strict=True):
+        shape = reading.shapes.shape
+        reading.tables["elements"] |= dict(zip(BOX, reading.shapes.boxes.T, strict=True)) | {
+            "file": [file] * len(shape),
+            "shape": np.where(shape < 0, -1, shape + shapes),
+        }
+        for name, types in COLUMNS.items():
+            columns = reading.tables[name]
+            for column, start in {"row": rows, "other": rows, "set": sets}.items():
+                if column in columns:
+                    columns[column] = np.array(columns[column], np.int64) + start
+            parts[name].append(pa.table({key: pa.array(columns[key], kind) for key, kind in types.items()}))
+        rows, shapes = rows + len(shape), shapes + len(reading.shapes.meshes)
+        sets = reading.tables["properties"]["set"].max(initial=sets - 1) + 1
+    for name, tables in parts.items():
+        pq.write_table(pa.concat_tables(tables), folder / f"{name}.parquet")
+    manifest.save(folder)
+
+
+def write_meshes(readings: list[Reading], resolution: int, folder: Path) -> None:
+    from typolith.bim.voxels import voxelise
+
+    meshes = Meshes.of(mesh for reading in readings for mesh in reading.shapes.meshes)
+    for part in fields(Meshes):
+        np.save(folder / f"{part.name}.npy", getattr(meshes, part.name))
+    np.save(folder / "placements.npy", np.concatenate([reading.shapes.placements for reading in readings]))
+    np.save(folder / "grids.npy", voxelise(meshes, resolution))
+
+
+def copy_extract(extract: ElementExtract, resolution: int, folder: Path) -> None:
+    shutil.copytree(extract.folder, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
+    if resolution != extract.resolution:
+        from typolith.bim.voxels import voxelise
+
+        np.save(folder / "grids.npy", voxelise(extract.meshes, resolution))
+        replace(extract.manifest, resolution=resolution).save(folder)
