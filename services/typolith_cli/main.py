@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from typolith.errors import InputError, TypolithError
-from typolith_cli import predict
+from typolith_cli import jobs, keys, predict, serve, submit, worker
 from typolith_cli.terminal import printable
 
 app = typer.Typer(
@@ -14,6 +14,11 @@ app = typer.Typer(
 )
 app.command()(predict.classify)
 app.command()(predict.occupancy)
+app.command()(serve.serve)
+app.command()(submit.submit)
+app.add_typer(jobs.app, name="jobs")
+app.add_typer(worker.app, name="worker")
+app.add_typer(keys.app, name="keys")
 
 
 def _print_version(asked: bool) -> None:

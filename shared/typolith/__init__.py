@@ -7,17 +7,19 @@ from typolith.errors import InputError, TypolithError
 
 if TYPE_CHECKING:
     from typolith.api import classify, occupancy
+    from typolith.client import Client
     from typolith.learn.model import Model, load_model
 
 # Imported on first use, so that the command starts quickly.
 _HOMES = {
     "classify": "typolith.api",
     "occupancy": "typolith.api",
+    "Client": "typolith.client",
     "Model": "typolith.learn.model",
     "load_model": "typolith.learn.model",
 }
 
-__all__ = ["InputError", "Model", "TypolithError", "classify", "load_model", "occupancy"]
+__all__ = ["Client", "InputError", "Model", "TypolithError", "classify", "load_model", "occupancy"]
 
 
 def __getattr__(name: str) -> Any:

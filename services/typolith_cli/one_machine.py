@@ -1,0 +1,63 @@
+"""The gateway and both workers on a data folder. The stages run in the workers' child processes."""
+
+import fcntl
+import socket
+from contextlib import ExitStack
+from pathlib import Path
+
+import psutil
+
+from typolith.errors import InputError
+from typolith.jobs.backend import folder_backend
+from typolith.jobs.daemon import in_background
+from typolith.jobs.folder_store import FolderStore
+from typolith.jobs.keys import Keys
+from typolith.jobs.settings import GB, read_settings
+from typolith.jobs.sweeper import Sweeper
+from typolith_collector.worker import collector
+from typolith_gateway.server import run_gateway
+from typolith_ml.worker import ml_worker
+
+FIRST_TEAM = "default"
+
+
+def run_on_one_machine(data: Path, listener: socket.socket) -> None:
+    # The two workers share the memory, the one ML worker uses whatever device there is, and sweeps are free.
+    suited = {"memory_gb": 0.45 * psutil.virtual_memory().total / GB, "sweep_seconds": 5, "stall_seconds": 30}
+    settings = read_settings()
+    unset = {name: value for name, value in suited.items() if name not in settings.model_fields_set}
+    backend = folder_backend(data, settings.model_copy(update=unset | {"gpu_wait_seconds": 0}))
+    with ExitStack() as cleanup:
+        try:
+            fcntl.flock(cleanup.enter_context((data / ".serving").open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(
+                f"Another `typolith serve` runs on {data}. Stop it, or pass other --data."
+            ) from None
+        for store in backend.stores.values():
+            assert isinstance(store, FolderStore)
+            store.clear_drafts()
+        Sweeper(backend).resume()
+        for make_worker in (collector, ml_worker):
+            worker = make_worker(backend)
+            cleanup.callback(worker.stop)
+            in_background(worker.run)
+        _greet(Keys(backend.records), data, listener)
+        run_gateway(backend, listener)
+
+
+def _greet(keys: Keys, data: Path, listener: socket.socket) -> None:
+    host, port = listener.getsockname()[:2]
+    url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    lines = [f"Typolith is at {url} and keeps its data in {data}. The API is described at {url}/docs"]
+    if next(keys.all(), None):
+        lines.append(
+            f"Earlier keys still work. For a new one: typolith keys create {FIRST_TEAM} --data {data}"
+        )
+    else:
+        key = keys.create(FIRST_TEAM, "made at the first start")
+        lines += [
+            "Keep this key, which cannot be shown again:",
+            f"  export TYPOLITH_URL={url} TYPOLITH_KEY={key}",
+        ]
+    print("\n".join(lines), flush=True)

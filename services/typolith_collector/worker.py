@@ -1,0 +1,84 @@
+"""The collector runs every stage that reads or writes IFC and GIS formats."""
+
+import shutil
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from typolith.errors import InputError
+from typolith.jobs import stages
+from typolith.jobs.attempt import Attempt, Handover
+from typolith.jobs.backend import Backend
+from typolith.jobs.lifecycle import Jobs
+from typolith.jobs.record import Job
+from typolith.jobs.store import MissingError
+from typolith.jobs.worker import Worker
+from typolith.progress import Progress
+from typolith.spec import NETWORKS
+
+PRELOAD = ["typolith.bim.collect", "typolith.gis.collect"]
+
+
+def collector(backend: Backend, protect: Callable[[bool], None] = lambda busy: None) -> Worker:
+    return Worker(backend, "collect", handle, PRELOAD, protect)
+
+
+def handle(attempt: Attempt) -> Handover:
+    job = attempt.job
+    if job.stage == "finish":
+        return _finish(attempt, job)
+    return {"inspect": _inspect, "export": _export}.get(job.kind, _collect)(attempt, job)
+
+
+def _collect(attempt: Attempt, job: Job) -> Handover:
+    extract = attempt.put_extract(_new_extract(attempt, job))
+    trains_network = job.options.get("learner") in NETWORKS and "model" not in job.options
+    wants_gpu = trains_network and attempt.backend.settings.gpu_wait_seconds > 0
+    return Handover(extract=extract, next=("learn", "gpu" if wants_gpu else "cpu"))
+
+
+def _finish(attempt: Attempt, job: Job) -> Handover:
+    assert job.results
+    results = attempt.fetch(job.results, attempt.folder())
+    attempt.run(stages.finish, attempt.spec(job, only=()), results)
+    return Handover(results=attempt.put_results(results))
+
+
+def _inspect(attempt: Attempt, job: Job) -> Handover:
+    options, results = attempt.options(job), attempt.folder()
+    attempt.run(write_inspection, options["files"], options.get("layer"), options.get("crs"), results)
+    return Handover(results=attempt.put_results(results))
+
+
+def _export(attempt: Attempt, job: Job) -> Handover:
+    options, out = attempt.options(job), attempt.folder()
+    earlier = Jobs(attempt.backend).succeeded(job.team, options["job"])
+    assert earlier.results
+    results = attempt.fetch(earlier.results, attempt.folder())
+    shutil.move(_extract_of(attempt, earlier.id), results / "extract")
+    attempt.run(partial(stages.export, decisions=options.get("decisions")), results, options["to"], out)
+    return Handover(results=attempt.put_results(out))
+
+
+def _new_extract(attempt: Attempt, job: Job) -> Path:
+    extract = attempt.folder() / "extract"
+    attempt.run(stages.collect, attempt.spec(job, extract_of=partial(_extract_of, attempt)), extract)
+    return extract
+
+
+def _extract_of(attempt: Attempt, job_id: str) -> Path:
+    """An earlier job's extract, collected again from its input if it has expired."""
+    earlier = Jobs(attempt.backend).get(attempt.job.team, job_id)
+    if earlier.extract is None:
+        raise InputError(f"Job {job_id} has no extract. Submit its files again.")
+    try:
+        return attempt.fetch(earlier.extract, attempt.folder() / "extract")
+    except MissingError:
+        return _new_extract(attempt, earlier)
+
+
+def write_inspection(
+    files: list[Path], layer: str | None, crs: str | None, results: Path, progress: Progress
+) -> None:
+    inspection = stages.inspect(files, progress, layer=layer, crs=crs)
+    (results / "inspection.json").write_text(inspection.model_dump_json(), encoding="utf-8")

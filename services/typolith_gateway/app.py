@@ -1,0 +1,45 @@
+"""The gateway, put together from its routers."""
+
+from importlib.metadata import version
+
+from fastapi import Depends, FastAPI
+from fastapi_offline import FastAPIOffline
+
+from typolith.jobs.backend import Backend
+from typolith_gateway import catalog, jobs, status, submissions, uploads
+from typolith_gateway.access import RateLimit, team_of_key
+from typolith_gateway.middleware import Watch
+from typolith_gateway.openapi import complete_openapi
+from typolith_gateway.problems import answer_with_problems
+
+DATA_ROUTERS = [submissions.router, jobs.router, uploads.router, catalog.models, catalog.layers]
+"""Under /v1, where every route needs a key."""
+OPEN_ROUTERS = [status.router]
+
+DESCRIPTION = """Classify the elements of IFC models, and predict the occupancy type of buildings.
+
+Submit a job, wait for it, and download its results. A key belongs to a team, which sees only its own data.
+"""
+
+
+def create_app(backend: Backend) -> FastAPI:
+    app = FastAPIOffline(
+        title="Typolith",
+        version=version("typolith"),
+        description=DESCRIPTION,
+        redoc_url=None,
+        static_url="/docs/static",
+        redirect_slashes=False,
+        swagger_ui_parameters={"validatorUrl": None},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.backend = backend
+    app.state.rate_limit = RateLimit(backend.settings.requests_per_second)
+    for router in DATA_ROUTERS:
+        app.include_router(router, prefix="/v1", dependencies=[Depends(team_of_key)])
+    for router in OPEN_ROUTERS:
+        app.include_router(router)
+    app.add_middleware(Watch)
+    answer_with_problems(app)
+    complete_openapi(app)
+    return app

@@ -1,0 +1,102 @@
+"""List, follow, cancel, retry and delete jobs, and download what they made."""
+
+import asyncio
+import itertools
+import time
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+
+from typolith.jobs.documents import ID, now
+from typolith.jobs.lifecycle import Jobs
+from typolith.jobs.record import State
+from typolith.jobs.request import JobKind
+from typolith.jobs.views import JobPage, JobView
+from typolith_gateway.access import IdInPath, Team, TheBackend
+from typolith_gateway.downloads import FILE, file_response, zip_response
+
+SCAN = 500
+"""The most records read for one page."""
+
+router = APIRouter(prefix="/jobs", tags=["jobs"])
+Limit = Annotated[int, Query(ge=1, le=200, description="The most on one page.")]
+After = Annotated[str | None, Query(pattern=f"^{ID}$", description="The `next` of the page before.")]
+
+
+@router.get("")
+def list_jobs(
+    backend: TheBackend,
+    team: Team,
+    limit: Limit = 50,
+    after: After = None,
+    state: Annotated[State | None, Query(description="Only jobs in this state.")] = None,
+    kind: Annotated[list[JobKind] | None, Query(description="Only jobs of these kinds.")] = None,
+) -> JobPage:
+    """The team's jobs, the newest first."""
+    page: list[JobView] = []
+    jobs = Jobs(backend).all(team, after)
+    for job in itertools.islice(jobs, SCAN):
+        after = job.id
+        if state in (None, job.state) and (not kind or job.kind in kind):
+            page.append(JobView.of(job))
+        if len(page) == limit:
+            break
+    return JobPage(jobs=page, next=after if next(jobs, None) else None)
+
+
+@router.get("/{job_id}")
+async def get_job(
+    backend: TheBackend,
+    team: Team,
+    job_id: IdInPath,
+    wait: Annotated[float, Query(ge=0, le=50, description="Seconds to wait for the job to end.")] = 0,
+) -> JobView:
+    """A job's state and progress and, once it has succeeded, the names of its results."""
+    deadline = time.monotonic() + wait
+    while True:
+        job = await run_in_threadpool(Jobs(backend).get, team, job_id)
+        left = deadline - time.monotonic()
+        if job.final or left <= 0:
+            return JobView.of(job)
+        age = (now() - job.created).total_seconds()
+        await asyncio.sleep(min(max(0.05, age / 100), 2, left))
+
+
+@router.post("/{job_id}/cancel")
+def cancel_job(backend: TheBackend, team: Team, job_id: IdInPath) -> JobView:
+    """End an unfinished job. Its worker stops within a second or two."""
+    return JobView.of(Jobs(backend).cancel(team, job_id))
+
+
+@router.post("/{job_id}/retry")
+def retry_job(backend: TheBackend, team: Team, job_id: IdInPath) -> JobView:
+    """Run a failed job again, from the stage in which it failed."""
+    return JobView.of(Jobs(backend).retry(team, job_id))
+
+
+@router.delete("/{job_id}", status_code=204)
+def delete_job(backend: TheBackend, team: Team, job_id: IdInPath) -> None:
+    """Delete a job, its extract, its results, and its uploads unless something else uses them."""
+    Jobs(backend).delete(team, job_id)
+
+
+@router.get("/{job_id}/results.zip", **FILE)
+def download_results(backend: TheBackend, team: Team, job_id: IdInPath) -> StreamingResponse:
+    """All results in one archive."""
+    job = Jobs(backend).succeeded(team, job_id)
+    assert job.results
+    return zip_response(backend, job.results, f"{job.id}.zip")
+
+
+@router.get("/{job_id}/results/{name:path}", **FILE)
+def download_result(backend: TheBackend, team: Team, job_id: IdInPath, name: str) -> StreamingResponse:
+    """One result, such as predictions.csv, summary.json or report.html."""
+    return file_response(backend, Jobs(backend).succeeded(team, job_id).results, name)
+
+
+@router.get("/{job_id}/extract/{name:path}", **FILE)
+def download_extract_file(backend: TheBackend, team: Team, job_id: IdInPath, name: str) -> StreamingResponse:
+    """One file of the extract. On AWS, extracts expire."""
+    return file_response(backend, Jobs(backend).get(team, job_id).extract, name)

@@ -1,0 +1,53 @@
+"""Run the gateway, with the sweeper beside it."""
+
+import signal
+import socket
+import threading
+
+import uvicorn
+
+from typolith.errors import InputError
+from typolith.jobs.backend import Backend
+from typolith.jobs.sweeper import Sweeper
+from typolith_gateway.app import create_app
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Port 0 takes any that is free."""
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port."
+        ) from None
+    # Connections inherit this. Without it, an answer's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def http_server(backend: Backend) -> uvicorn.Server:
+    config = uvicorn.Config(
+        create_app(backend),
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        ws="none",
+        timeout_keep_alive=310,  # longer than the load balancer's, which would otherwise meet closed connections
+        timeout_graceful_shutdown=3,
+    )
+    return uvicorn.Server(config)
+
+
+def run_gateway(backend: Backend, listener: socket.socket) -> None:
+    """Answer until SIGTERM or Ctrl-C."""
+    server, stop = http_server(backend), threading.Event()
+    # uvicorn raises the signal again once it has stopped, which must not end the process before its caller has.
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, server.handle_exit)
+    threading.Thread(target=Sweeper(backend).run, args=[stop], daemon=True).start()
+    try:
+        server.run([listener])
+    finally:
+        stop.set()

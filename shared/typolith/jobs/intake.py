@@ -1,0 +1,126 @@
+"""Turn a request into a job: check its options, and pin what its references mean."""
+
+import hashlib
+import json
+from typing import Any
+
+from typolith.errors import InputError
+from typolith.jobs import documents
+from typolith.jobs.backend import Backend, Stored
+from typolith.jobs.catalog import Layers, Models, model_of
+from typolith.jobs.documents import new_id, now
+from typolith.jobs.lifecycle import Jobs, Receipt
+from typolith.jobs.record import Job
+from typolith.jobs.refusals import BusyError, ConflictError
+from typolith.jobs.request import SPECS, checked, files_in, kind_of, with_files
+from typolith.jobs.uploads import Uploads
+
+
+def new_job(team: str, kind: str, options: dict[str, Any], **fields: Any) -> Job:
+    times: dict[str, Any] = dict.fromkeys(("created", "queued", "announced"), now())
+    return Job.model_validate(
+        {"id": new_id(), "team": team, "kind": kind, "options": options} | times | fields
+    )
+
+
+def receipt_key(team: str, idempotency_key: str) -> str:
+    return f"teams/{team}/receipts/{hashlib.sha256(idempotency_key.encode()).hexdigest()}.json"
+
+
+class Intake:
+    def __init__(self, backend: Backend) -> None:
+        self._backend, self._jobs, self._uploads = backend, Jobs(backend), Uploads(backend)
+
+    def submit(
+        self, team: str, request: dict[str, Any], idempotency_key: str | None = None
+    ) -> tuple[Job, bool]:
+        """The job, and whether it is new: a repeat under the same idempotency key gives the earlier one."""
+        job = self.prepare(team, request)
+        receipt = receipt_key(team, idempotency_key) if idempotency_key else None
+        limit = self._backend.settings.pending_jobs
+        is_repeat = receipt and documents.load(self._backend.records, receipt, Receipt)
+        if not is_repeat and self._jobs.pending_count(team) >= limit:
+            raise BusyError(
+                f"The team has {limit:,} unfinished jobs, which is the limit. Wait for some to end."
+            )
+        return self.admit(job.but(receipt=receipt), _fingerprint(job))
+
+    def prepare(self, team: str, request: dict[str, Any]) -> Job:
+        options = dict(request)
+        kind = options.pop("kind", None) or self._guess_kind(team, options)
+        options = checked(kind, options)
+        sources = {
+            reference: self._resolve(team, reference)
+            for option, reference in files_in(options)
+            if not (option == "files" and reference.startswith("job:"))
+        }
+        if earlier := self._earlier_job(team, kind, options):
+            files = earlier.files
+        else:
+            files = [name for reference in options["files"] for name in sources[reference].files]
+        return new_job(team, kind, options, sources=sources, files=files)
+
+    def admit(self, job: Job, fingerprint: str) -> tuple[Job, bool]:
+        if job.receipt:
+            receipt = documents.create(
+                self._backend.records, job.receipt, Receipt(job=job.id, fingerprint=fingerprint)
+            )
+            if receipt.fingerprint != fingerprint or receipt.deleted:
+                use = "a job that has been deleted" if receipt.deleted else "other files or options"
+                raise ConflictError(f"This idempotency key was used for {use}. Choose a new key.")
+            job = job.but(id=receipt.job)
+            if earlier := self._jobs.find(job.team, job.id):
+                return earlier, False
+        for upload_id in job.uploads:
+            self._uploads.hold(job.team, upload_id, job.id)
+        standing = self._jobs.open(job)
+        for upload_id in job.uploads - standing.uploads:  # a repeat that ran at the same time came first
+            self._uploads.release(job.team, upload_id, job.id)
+        return standing, standing.created == job.created
+
+    def _guess_kind(self, team: str, options: dict[str, Any]) -> str:
+        if "to" in options:
+            return "export"
+        [first, *_] = checked("elements", {"files": options.get("files") or []})["files"]
+        if first.startswith("job:"):
+            return self._jobs.get(team, first.removeprefix("job:")).kind
+        return kind_of(*self._resolve(team, first).files)
+
+    def _earlier_job(self, team: str, kind: str, options: dict[str, Any]) -> Job | None:
+        """The job whose results this one exports, or from whose extract it starts."""
+        if kind == "export":
+            earlier = self._jobs.succeeded(team, options["job"])
+            if earlier.kind not in SPECS:
+                raise InputError(f"Job {earlier.id} made no predictions. Export a job that did.")
+            return earlier
+        named = [reference for reference in options["files"] if reference.startswith("job:")]
+        if not named:
+            return None
+        if len(options["files"]) > 1:
+            raise InputError(
+                "An earlier job's extract must be the only input. Name that job alone, or uploads."
+            )
+        earlier = self._jobs.get(team, named[0].removeprefix("job:"))
+        if earlier.kind != kind or earlier.extract is None:
+            raise ConflictError(
+                f"Job {earlier.id} has no extract of {kind}. Name a job that has, or uploads."
+            )
+        return earlier
+
+    def _resolve(self, team: str, reference: str) -> Stored:
+        scheme, name = reference.split(":")
+        if scheme == "job":
+            return model_of(self._jobs.succeeded(team, name))
+        if scheme == "model":
+            name, _, number = name.partition("@")
+            return Models(self._backend).version(team, name, int(number) if number else None).stored
+        upload_id = Layers(self._backend).get(team, name).upload if scheme == "layer" else name
+        return self._uploads.usable(team, upload_id).stored
+
+
+def _fingerprint(job: Job) -> str:
+    """A retry uploads its files again under new ids, so uploads count by name and size."""
+    options = with_files(
+        job.options, lambda option, name: job.sources[name].files if name.startswith("upload:") else name
+    )
+    return hashlib.sha256(json.dumps([job.kind, options], sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,121 @@
+"""A job's record, and the changes that it can undergo.
+
+queued ──► running ──► succeeded, invalid or failed ──(retry)──► queued
+  ▲           │        and from either: cancelled
+  └───────────┘ next stage, crash or handed back
+"""
+
+from datetime import datetime, timedelta
+from typing import Any, Literal, Self
+
+from typolith.jobs.backend import Stored
+from typolith.jobs.documents import Document, Value, now
+from typolith.jobs.events import QueueName, Ticket
+from typolith.jobs.request import JobKind
+
+State = Literal["queued", "running", "succeeded", "invalid", "failed", "cancelled"]
+Stage = Literal["collect", "learn", "finish"]
+UNFINISHED = ("queued", "running")
+
+
+class Failure(Value):
+    cause: Literal["input", "crash", "memory", "time", "undelivered"]
+    message: str
+    memory_needed: int | None = None
+    """In bytes: the job needs at least this."""
+
+
+class Lease(Value):
+    worker: str
+    since: datetime
+    until: datetime
+
+
+class StageRun(Value):
+    """A stage that was completed."""
+
+    stage: Stage
+    queue: QueueName
+    waited: float
+    seconds: float
+    peak_memory: int
+    """In bytes, child processes included."""
+
+
+class Job(Document):
+    id: str
+    team: str
+    kind: JobKind
+    options: dict[str, Any]
+    sources: dict[str, Stored] = {}
+    """What each reference in the options meant when the job was submitted."""
+    files: list[str] = []
+    dropped_as: str | None = None
+    receipt: str | None = None
+    """The key of the receipt that makes a repeated submission harmless."""
+
+    state: State = "queued"
+    stage: Stage = "collect"
+    queue: QueueName = "collect"
+    created: datetime
+    queued: datetime
+    announced: datetime
+    finished: datetime | None = None
+    deleted: bool = False
+
+    round: int = 1
+    attempt: int = 0
+    """Rises with every claim. Only the holder of the latest can change a running job."""
+    crashes: int = 0
+    lease: Lease | None = None
+    phase: str | None = None
+    share: float = 0.0
+
+    runs: list[StageRun] = []
+    error: Failure | None = None
+    extract: Stored | None = None
+    results: Stored | None = None
+
+    @property
+    def ticket(self) -> Ticket:
+        return Ticket(self.team, self.id, self.round)
+
+    @property
+    def final(self) -> bool:
+        return self.state not in UNFINISHED
+
+    @property
+    def uploads(self) -> set[str]:
+        return {source.prefix.split("/")[-2] for source in self.sources.values() if source.area == "input"}
+
+    def held_by(self, claim: "Job") -> bool:
+        return self.state == "running" and self.attempt == claim.attempt
+
+    def lapsed(self, at: datetime) -> bool:
+        return self.lease is not None and self.lease.until < at
+
+    def claimed(self, worker: str, seconds: float) -> Self:
+        lease = Lease(worker=worker, since=now(), until=now() + timedelta(seconds=seconds))
+        return self.but(state="running", attempt=self.attempt + 1, lease=lease)
+
+    def requeued(self, **changes: Any) -> Self:
+        return self._released().but(state="queued", queued=now(), announced=now(), **changes)
+
+    def ended(self, state: State, error: Failure | None = None) -> Self:
+        return self._released().but(state=state, error=error, finished=now())
+
+    def crashed(self, message: str, max_crashes: int) -> Self:
+        counted = self.but(crashes=self.crashes + 1)
+        if counted.crashes < max_crashes:
+            return counted.requeued()
+        message = f"{message} The job crashed {counted.crashes} times. Retry it once the cause is mended."
+        return counted.ended("failed", Failure(cause="crash", message=message))
+
+    def abandoned(self, max_crashes: int) -> Self:
+        return self.crashed("Its worker stopped answering.", max_crashes)
+
+    def retried(self) -> Self:
+        return self.requeued(round=self.round + 1, crashes=0, error=None, finished=None)
+
+    def _released(self) -> Self:
+        return self.but(lease=None, phase=None, share=0.0)
