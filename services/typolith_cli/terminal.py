@@ -7,15 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from typolith.progress import Progress
-from typolith.summary import Status, Summary
-
-MEANINGS: dict[Status, str] = {
-    "given": "labelled, and nothing speaks against it",
-    "suspect": "labelled, but the rest of the data disagrees",
-    "accepted": "predicted; at least {precision:.4g}% of these are expected to be right",
-    "review": "predicted, but a person should look",
-    "skipped": "nothing to predict from",
-}
+from typolith.summary import MEANINGS, Summary
 
 
 @contextmanager

@@ -9,6 +9,13 @@ from typolith.spec import Kind
 
 Status = Literal["given", "suspect", "accepted", "review", "skipped"]
 SUMMARY_FILE = "summary.json"
+MEANINGS: dict[Status, str] = {
+    "given": "labelled, and nothing speaks against it",
+    "suspect": "labelled, but the rest of the data disagrees",
+    "accepted": "predicted; at least {precision:.4g}% of these are expected to be right",
+    "review": "predicted, but a person should look",
+    "skipped": "nothing to predict from",
+}
 
 
 class Record(BaseModel):

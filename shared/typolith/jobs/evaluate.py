@@ -17,7 +17,7 @@ from typolith.spec import ClassifySpec, OccupancySpec
 def run_evaluation(
     spec: ClassifySpec | OccupancySpec, folds: int, out: Path | None, progress: Progress
 ) -> Evaluation:
-    """Score the job on its own hidden labels, or its saved model on all of them; and write to `out` if named."""
+    """Score the job on its own hidden labels, or its saved model on all of them. Write to `out` if named."""
     if folds < 2:
         raise InputError(f"--folds is {folds}, which leaves nothing to learn from. Pass 2 or more.")
     with (

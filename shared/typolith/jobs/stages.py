@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from typolith.progress import Progress
+from typolith.qoa.meter import Meter
+from typolith.qoa.record import Qoa, save_collection
 from typolith.spec import ClassifySpec, OccupancySpec
 
 if TYPE_CHECKING:
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 
 def collect(spec: ClassifySpec | OccupancySpec, extract: Path, progress: Progress) -> None:
     """Read the job's input, which may be an earlier extract, into the new folder `extract`."""
+    meter = Meter(progress)
     if isinstance(spec, ClassifySpec):
         from typolith.bim.collect import collect_elements
 
@@ -25,6 +28,7 @@ def collect(spec: ClassifySpec | OccupancySpec, extract: Path, progress: Progres
         from typolith.gis.collect import collect_buildings
 
         collect_buildings(spec, extract, progress)
+    save_collection(meter.read(), extract)
 
 
 def open_task(spec: ClassifySpec | OccupancySpec, extract: Path, progress: Progress) -> "Task":
@@ -39,7 +43,9 @@ def open_task(spec: ClassifySpec | OccupancySpec, extract: Path, progress: Progr
 
 def learn(spec: ClassifySpec | OccupancySpec, extract: Path, results: Path, progress: Progress) -> "Outcome":
     """Train or apply a model, and write all results but the extract into the existing folder `results`."""
+    meter = Meter(progress)
     from typolith.learn.model import load_model
+    from typolith.report.job import write_report
     from typolith.tables import write_csv
 
     task = open_task(spec, extract, progress)
@@ -51,6 +57,10 @@ def learn(spec: ClassifySpec | OccupancySpec, extract: Path, results: Path, prog
         for name, table in outcome.tables.items():
             write_csv(table, results / f"{name}.csv")
         outcome.summary.save(results)
+    qoa = Qoa.of(outcome, spec.vouch, extract, meter.read())
+    with progress.phase("Writing the report"):
+        write_report(task, outcome, qoa, extract, results)
+    qoa.with_stage("ml", meter.read()).save(results)
     return outcome
 
 
@@ -61,7 +71,9 @@ def needs_finish(spec: ClassifySpec | OccupancySpec) -> bool:
 def finish(spec: ClassifySpec | OccupancySpec, results: Path, progress: Progress) -> None:
     """Turn the predictions into the GIS format that the job asked for."""
     if needs_finish(spec):
+        meter = Meter(progress)
         from typolith.gis.geopackage import predictions_to_geopackage
 
         with progress.phase("Writing the GeoPackage"):
             predictions_to_geopackage(results)
+        Qoa.load(results).with_stage("finishing", meter.read()).save(results)

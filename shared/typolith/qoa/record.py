@@ -57,7 +57,7 @@ class Qoa(Record):
 
     @classmethod
     def of(cls, outcome: "Outcome", vouched: bool, extract: Path, ml: Stage) -> Self:
-        """The record of a job that has learned. Its collection, wherever that ran, is read from the extract."""
+        """The record of a job that has learned. What its collection used is read from the extract."""
         summary, collection = outcome.summary, extract / COLLECTION_FILE
         stages: dict[StageName, Stage] = {}
         if collection.is_file():

@@ -10,7 +10,7 @@ SIDE = 12
 
 @pytest.fixture(scope="session")
 def things():
-    """Features and classes of 90 synthetic rows. Numbers, words and shapes each tell the three classes apart."""
+    """Features and classes of 90 synthetic rows. Numbers, words and shapes each tell the classes apart."""
     random = np.random.default_rng(0)
     targets = np.repeat([0, 1, 3], [50, 25, 15])
     cells = np.zeros((4, SIDE, SIDE, SIDE), bool)

@@ -1,0 +1,198 @@
+"""Measure a whole job, acceptance included, by hiding labels from it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from typolith.errors import InputError
+from typolith.learn.features import Floats, Ints, Mask
+from typolith.learn.importance import feature_importance
+from typolith.learn.metrics import class_figures, confusion, precision_recall, score
+from typolith.learn.model import Model
+from typolith.learn.splits import grouped_folds, hold_out
+from typolith.learn.task import Outcome, Task
+from typolith.progress import Progress
+from typolith.spec import Kind
+from typolith.summary import Record, Score, Summary
+
+RANDOM_SHARE: dict[Kind, int] = {"elements": 30, "buildings": 20}
+"""The percentage that each paper hides."""
+FOLD_NAMES = {"type": "new types", "file": "new files", "block": "new blocks", "region": "new regions"}
+
+
+class ClassFigures(Record):
+    name: str
+    rows: int
+    precision: float
+    recall: float
+    f1: float
+    curve: list[tuple[float, float]]
+    """Recall and precision, as the probability asked of this class falls."""
+
+
+class SplitResult(Record):
+    score: Score
+    """Of the hidden rows whose class the training labels held, with no abstention."""
+    unseen: int
+    """Further hidden rows, whose class no training label had."""
+    accepted_share: float
+    accepted: Score
+    """Of the accepted rows. One of an unseen class counts as wrong."""
+    per_type: bool
+    """Whether each type counts once, however many copies it has."""
+    by_class: list[ClassFigures]
+
+
+class Evaluation(Record):
+    format_version: Literal[1] = 1
+    kind: Kind
+    files: list[str]
+    label_source: str | None
+    learner: str
+    classes: dict[str, str]
+    precision: float
+    labelled: int
+    splits: list[SplitResult]
+    importance: dict[str, float]
+    """For buildings: how far the probability of the true class falls when a feature is shuffled."""
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class _Split:
+    name: str
+    folds: list[Mask]
+    """The rows that each run hides."""
+    per_type: bool = False
+
+
+def evaluate_task(task: Task, kind: Kind, fold_count: int, progress: Progress) -> Evaluation:
+    """Train once for the paper's random split, and once for each fold of every way to group the rows."""
+    labels, results, notes = task.labels, [], []
+    first: Outcome | None = None
+    importance: dict[str, float] = {}
+    for split in _splits(task, kind, fold_count):
+        answers = []
+        folds = [hidden for hidden in split.folds if hidden.any() and labels[~hidden].nunique() > 1]
+        if len(folds) < len(split.folds):
+            notes.append(
+                f"For {split.name}, {len(split.folds) - len(folds)} of {len(split.folds)} runs were left "
+                "out: they had nothing to hide, or fewer than two classes to learn."
+            )
+        with progress.phase(f"Evaluating on {split.name}") as advance:
+            for hidden in folds:
+                outcome = task.solve(labels.mask(hidden))
+                answers.append(_answers(task, outcome, hidden))
+                if first is None and kind == "buildings":
+                    features = task.features(labels.mask(hidden)).take(answers[0].index.to_numpy())
+                    importance = feature_importance(outcome.model, features, labels[answers[0].index])
+                first = first or outcome
+                advance(len(answers) / len(folds))
+        if answers:
+            results.append(_result(split, pd.concat(answers), task))
+    if first is None:
+        raise InputError("Too few rows are labelled to hide any. Label several rows of each of two classes.")
+    return _evaluation(first.summary, task, results, notes, importance)
+
+
+def evaluate_model(task: Task, model: Model) -> Evaluation:
+    """Score a saved model on labels that it was not trained on."""
+    labelled = task.labels.notna().to_numpy()
+    if not labelled.any():
+        source = model.info.label_source or "a table"
+        raise InputError(f"The input has no labels from {source} to score the model on. Pass --labels.")
+    outcome = task.apply(model)
+    result = _result(_Split("the saved model", [labelled]), _answers(task, outcome, labelled), task)
+    return _evaluation(outcome.summary, task, [result], outcome.summary.notes, {})
+
+
+def _splits(task: Task, kind: Kind, fold_count: int) -> Iterator[_Split]:
+    labelled = task.labels.notna().to_numpy()
+    targets = pd.factorize(task.labels[labelled], sort=True)[0]
+    if not len(targets):
+        return
+
+    def among_all(hidden: Mask) -> Mask:
+        rows = labelled.copy()
+        rows[labelled] = hidden
+        return rows
+
+    units, share = task.groups.get("point", np.arange(len(labelled)))[labelled], RANDOM_SHARE[kind]
+    yield _Split(f"a random {share}%", [among_all(hold_out(units, targets, share / 100))])
+    for grouping, name in FOLD_NAMES.items():
+        if grouping in task.groups:
+            folds = grouped_folds(task.groups[grouping][labelled], targets, fold_count)
+            if folds.any():
+                yield _Split(
+                    name, [among_all(folds == fold) for fold in np.unique(folds)], kind == "elements"
+                )
+
+
+def _answers(task: Task, outcome: Outcome, hidden: Mask) -> pd.DataFrame:
+    """What the job said of the hidden rows that it did not skip, indexed by row."""
+    classes, table = list(outcome.model.info.classes), outcome.table.reset_index(drop=True)
+    answers = table[["predicted", "confidence"]].assign(
+        truth=task.labels.to_numpy(), accepted=table["status"] == "accepted"
+    )
+    answers["learnable"] = answers["truth"].isin(classes)
+    chances = pd.DataFrame(outcome.probabilities, columns=[f"p_{name}" for name in classes])
+    return answers.join(chances)[hidden & table["predicted"].notna().to_numpy()]
+
+
+def _result(split: _Split, answers: pd.DataFrame, task: Task) -> SplitResult:
+    classes = pd.Index(sorted({*answers["truth"].unique(), *answers["predicted"].unique()}))
+    truth, predicted = classes.get_indexer(answers["truth"]), classes.get_indexer(answers["predicted"])
+    confidence = answers["confidence"].to_numpy(float)
+    learnable, accepted = answers["learnable"].to_numpy(), answers["accepted"].to_numpy()
+    weights = np.ones(len(answers))
+    if split.per_type:
+        weights /= (
+            answers.groupby([task.groups["type"][answers.index], truth])["truth"].transform("size").to_numpy()
+        )
+
+    def score_of(rows: Mask) -> Score:
+        return score(split.name, truth[rows], predicted[rows], confidence[rows], list(classes), weights[rows])
+
+    chances = answers.reindex(columns=[f"p_{name}" for name in classes]).fillna(0).to_numpy()
+    return SplitResult(
+        score=score_of(learnable),
+        unseen=int((~learnable).sum()),
+        accepted_share=weights[accepted].sum() / max(weights.sum(), 1),
+        accepted=score_of(accepted),
+        per_type=split.per_type,
+        by_class=_by_class(
+            list(classes), truth[learnable], predicted[learnable], chances[learnable], weights[learnable]
+        ),
+    )
+
+
+def _by_class(
+    classes: list[str], truth: Ints, predicted: Ints, chances: Floats, weights: Floats
+) -> list[ClassFigures]:
+    precision, recall, f1 = class_figures(confusion(truth, predicted, len(classes), weights))
+    return [
+        ClassFigures(
+            name=classes[i],
+            rows=int((truth == i).sum()),
+            precision=precision[i],
+            recall=recall[i],
+            f1=f1[i],
+            curve=np.column_stack(precision_recall(truth == i, chances[:, i])[::-1]).round(4).tolist(),
+        )
+        for i in np.unique(truth)
+    ]
+
+
+def _evaluation(
+    summary: Summary, task: Task, splits: list[SplitResult], notes: list[str], importance: dict[str, float]
+) -> Evaluation:
+    return Evaluation(
+        **summary.model_dump(include={"kind", "files", "label_source", "learner", "classes", "precision"}),
+        labelled=int(task.labels.notna().sum()),
+        splits=splits,
+        importance=importance,
+        notes=notes,
+    )

@@ -1,0 +1,77 @@
+"""`report.html`: what a job did, what needs attention, and how far to trust it."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from typolith.learn.metrics import class_figures
+from typolith.learn.task import Outcome, Task
+from typolith.qoa.record import Qoa
+from typolith.report.page import percent, write_page
+from typolith.summary import MEANINGS, Score
+
+MOST_CLASSES = 30
+SHARES = {"share", "completeness", "consistency", "joined"}
+"""A figure of data quality with one of these words in its name is a share."""
+
+
+def write_report(task: Task, outcome: Outcome, qoa: Qoa, extract: Path, results: Path) -> None:
+    summary = outcome.summary
+    scores = summary.validation or outcome.model.info.validation
+    classes = _classes(outcome.table, scores)
+    shown = classes[:MOST_CLASSES]
+    if summary.kind == "elements":
+        from typolith.report.elements import element_content
+
+        content = element_content(outcome, extract, task.groups["type"], shown)
+    else:
+        from typolith.report.buildings import building_content
+
+        content = building_content(outcome, extract, shown)
+    write_page(
+        f"{summary.kind}.html",
+        results,
+        summary=summary,
+        qoa=qoa,
+        quality=[_in_words(name, value) for name, value in qoa.data_quality.items()],
+        meanings={
+            status: words.format(precision=100 * summary.precision) for status, words in MEANINGS.items()
+        },
+        scores=scores,
+        classes=shown,
+        class_count=len(classes),
+        **content,
+    )
+
+
+def _in_words(name: str, value: float) -> tuple[str, str]:
+    """
+    >>> _in_words("shape_completeness", 1.0), _in_words("triangles", 12000.0)
+    (('Shape completeness', '100%'), ('Triangles', '12,000'))
+    """
+    words = name.replace("_", " ")
+    is_share = value <= 1 and not SHARES.isdisjoint(words.split())
+    return words[:1].upper() + words[1:], percent(value) if is_share else f"{value:,.2f}".removesuffix(".00")
+
+
+def _classes(table: pd.DataFrame, scores: list[Score]) -> list[dict[str, Any]]:
+    """Each class, largest first, with its rows by status and its F1 in the headline validation."""
+    counts = table.groupby([table["label"].fillna(table["predicted"]), "status"]).size()
+    statuses: dict[str, dict[str, int]] = {}
+    for (name, status), count in counts.to_dict().items():
+        statuses.setdefault(name, {})[status] = count
+    f1 = {}
+    if scores:
+        matrix = np.array(scores[0].confusion, float)
+        f1 = {
+            n: value
+            for n, value, row in zip(scores[0].classes, class_figures(matrix)[2], matrix, strict=True)
+            if row.any()
+        }
+    classes: list[dict[str, Any]] = [
+        {"name": name, "rows": sum(counts.values()), "statuses": counts, "f1": f1.get(name)}
+        for name, counts in statuses.items()
+    ]
+    return sorted(classes, key=lambda entry: -entry["rows"])

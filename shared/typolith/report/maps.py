@@ -1,0 +1,90 @@
+"""Maps of buildings as small pictures, which stay light for a million footprints."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from typolith.learn.features import Floats, Ints
+from typolith.png import png
+
+SIDE = 1000
+METRES_PER_DEGREE = 111_320
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A north-up view, with true distances at its middle."""
+
+    longitude: float
+    latitude: float
+    metres_per_pixel: float
+    width: int
+    height: int
+
+    @classmethod
+    def around(cls, longitude: Floats, latitude: Floats) -> Self:
+        """A view of these places, but for a stray few that lie far from the rest."""
+        reference = float(longitude[0])
+        places = np.column_stack([_east_of(reference, longitude), latitude])
+        low, high = np.quantile(places[:: len(places) // 5000 + 1], [0.01, 0.99], axis=0, method="nearest")
+        margin = (high - low).max() / 2 + 0.01
+        near = places[((places >= low - margin) & (places <= high + margin)).all(axis=1)]
+        low, high = near.min(axis=0), near.max(axis=0)
+        middle = (low + high) / 2
+        metres = (high - low) * METRES_PER_DEGREE * [np.cos(np.radians(middle[1])), 1] * 1.06 + 60
+        scale = metres.max() / SIDE
+        return cls(reference + middle[0], middle[1], scale, SIDE, int(max(metres[1] / scale, SIDE * 0.6)))
+
+    def pixels(self, longitude: Floats, latitude: Floats) -> tuple[Ints, Ints]:
+        per_degree = METRES_PER_DEGREE / self.metres_per_pixel
+        x = _east_of(self.longitude, longitude) * per_degree * np.cos(np.radians(self.latitude))
+        y = (self.latitude - latitude) * per_degree
+        return (x + self.width / 2).round().astype(int), (y + self.height / 2).round().astype(int)
+
+    @property
+    def scale_bar(self) -> tuple[str, float]:
+        """A round distance, and its length in pixels."""
+        most = self.metres_per_pixel * self.width / 4
+        power = 10 ** np.floor(np.log10(most))
+        metres = max(step * power for step in (1, 2, 5) if step * power <= most)
+        return f"{metres:g} m" if metres < 1000 else f"{metres / 1000:g} km", metres / self.metres_per_pixel
+
+    def picture(self, x: Ints, y: Ints, areas: Floats, kinds: Ints, colours: Sequence[str]) -> bytes:
+        """A PNG with a square for each building, in the colour of its kind. Later kinds lie on top."""
+        least = 2 if len(x) > 20_000 else 3 if len(x) > 2000 else 5
+        sides = np.clip(np.sqrt(np.nan_to_num(areas)) / self.metres_per_pixel, least, 24).astype(int)
+        inside = (x >= 0) & (x < self.width) & (y >= 0) & (y < self.height)
+        canvas = np.zeros((self.height + 24, self.width + 24), np.uint8)
+        cells, stride = canvas.ravel(), canvas.shape[1]
+        for kind in np.unique(kinds):
+            rows = np.flatnonzero(inside & (kinds == kind))
+            for side in np.unique(sides[rows]):
+                same, steps = rows[sides[rows] == side], np.arange(side) + 12 - side // 2
+                cells[(y[same] * stride + x[same])[:, None] + (steps[:, None] * stride + steps).ravel()] = (
+                    kind + 1
+                )
+        palette = bytes(4) + b"".join(bytes.fromhex(f"{colour[1:]}ff") for colour in colours)
+        return png(canvas[12:-12, 12:-12], np.frombuffer(palette, np.uint8).reshape(-1, 4))
+
+    def outlines(self, areas: NDArray[Any]) -> list[str]:
+        """An SVG path for each shapely polygon, with no more detail than the pixels show."""
+        import shapely
+
+        pixel = self.metres_per_pixel / METRES_PER_DEGREE
+        polygons = shapely.get_parts(shapely.simplify(areas, pixel / 2, preserve_topology=False))
+        rings, polygon_of_ring = shapely.get_rings(polygons, return_index=True)
+        points, ring = shapely.get_coordinates(rings, return_index=True)
+        x, y = self.pixels(*points.T)
+        moves = np.where(np.diff(ring, prepend=-1), "M", " ")
+        steps = list(map("{}{} {}".format, moves.tolist(), x.tolist(), y.tolist()))
+        starts = np.flatnonzero(np.diff(polygon_of_ring[ring], prepend=-1, append=-1))
+        return ["".join(steps[start:end]) for start, end in pairwise(starts)]
+
+
+def _east_of(reference: float, longitude: Floats) -> Floats:
+    """Degrees, the short way round, so that a town on the 180th meridian stays whole."""
+    return (longitude - reference + 180) % 360 - 180
