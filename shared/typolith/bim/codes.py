@@ -1,0 +1,120 @@
+"""Classification codes as text: their titles, their place in a hierarchy, and their typos."""
+
+import re
+from collections.abc import Collection, Mapping
+
+import pandas as pd
+
+PLACEHOLDERS = {
+    *("n a", "na", "none", "null", "tbd", "tbc", "xx", "xxx", "xx xx", "unknown", "unassigned"),
+    *("undefined", "notdefined", "not defined", "unclassified", "not classified"),
+    *("nvt", "n v t", "niet geclassificeerd", "ongeclassificeerd"),
+    *("nicht klassifiziert", "nicht definiert", "unklassifiziert"),
+    *("non classé", "non défini", "sin clasificar", "sin definir"),
+}
+# Templates fill these Revit parameters with their own names, and Revit exports that as the code.
+CODE_PARAMETERS = ("assembly code", "classification code", "classificationcode")
+
+TITLED = re.compile(r"(?:\[[^\]]*\]\s*)?((?:[^\W\d_]{1,3}[-_ ]?)?\(?\d[\w .()/-]*?)\s*:\s*(\D.*)", re.DOTALL)
+WORD = re.compile(r"[^\W\d_]{3,}")
+SEPARATORS = re.compile(r"[\s._,;:/-]+")
+
+# Each scheme's pattern has one group per level, coarsest first.
+STRUCTURES = [
+    re.compile(pattern)
+    for pattern in (
+        r"(\d)(\d)(?:(\.\d)(\d)?)?",  # NL-SfB: 2, 21, 21.2, 21.22
+        r"([A-Z])(\d\d)(\d\d)(\.?\d{2,3})?",  # Uniformat: B, B20, B2010, B2010100
+        r"([A-Z])( ?\d\d?)(\.\d\d?)?(\.\d+)?",  # eBKP: C, C2, C2.1
+        r"([A-Z][A-Za-z]_\d\d)(_\d\d)?(_\d\d)?(_\d\d)?",  # Uniclass: Pr_20, Pr_20_85
+        r"(\d\d(?:-|\.(?=\d\d\.\d\d\.))\d\d)" + r"([ .]\d\d)?" * 6,  # OmniClass, after its table: 23-30 10
+    )
+]
+THREE_DIGITS = re.compile(r"[1-9]\d\d")  # DIN 276: 300, 330, 331
+BOUNDARY = re.compile(r"(?<=\w)(?:\s*[._:/>|-]+\s*(?=\w)|(?<=\d) (?=\d))")
+
+
+def spelling_key(text: str) -> str:
+    """What two spellings of one code share.
+
+    >>> spelling_key("28.11_") == spelling_key("28,11") != spelling_key("28.110")
+    True
+    """
+    return SEPARATORS.sub(" ", text).strip().casefold()
+
+
+def is_placeholder(value: str, field: str = "") -> bool:
+    """Whether a value only fills a gap, as "n/a" does, or the name of its own field."""
+    key = spelling_key(value.strip("<>"))
+    names = (spelling_key(field), *CODE_PARAMETERS)
+    return (
+        not any(map(str.isalnum, key))
+        or key in PLACEHOLDERS
+        or key in names
+        or (":" in value and spelling_key(value.rpartition(":")[2]) in filter(None, names))
+    )
+
+
+def are_placeholders(values: pd.Series) -> pd.Series:
+    """`is_placeholder` for a large column of values from any field."""
+    keys = values.str.lower().str.replace(r"[\s._,;:/<>?*-]+", " ", regex=True).str.strip()
+    return keys.isin(["", *PLACEHOLDERS, *CODE_PARAMETERS])
+
+
+def looks_like_code(text: str) -> bool:
+    return any(map(str.isdigit, text)) and not re.search(r"[^\W\d_]{4,}", text)
+
+
+def split_title(value: str) -> tuple[str, str]:
+    """A code and its title, if the value holds both.
+
+    >>> split_title("23-30 10: Doors"), split_title("[Uniclass] Ss_25 : Walls"), split_title("Door: oak")
+    (('23-30 10', 'Doors'), ('Ss_25', 'Walls'), ('Door: oak', ''))
+    """
+    match = TITLED.fullmatch(value.strip())
+    return (match[1], match[2].strip()) if match and looks_like_code(match[1]) else (value.strip(), "")
+
+
+def lineage(code: str) -> list[str]:
+    """The code at each level of its scheme, coarsest first, going by its structure alone.
+
+    >>> lineage("21.22"), lineage("23.30.10.00"), lineage("A-WALL")
+    (['2', '21', '21.2', '21.22'], ['23.30', '23.30.10'], ['A', 'A-WALL'])
+    """
+    if THREE_DIGITS.fullmatch(code):
+        return list(dict.fromkeys([code[0] + "00", code[:2] + "0", code]))
+    match = next(filter(None, (structure.fullmatch(code) for structure in STRUCTURES)), None)
+    if match:
+        ends = [match.end(level) for level, part in enumerate(match.groups(), 1) if part]
+    else:
+        ends = [*(boundary.start() for boundary in BOUNDARY.finditer(code)), len(code)]
+    while len(ends) > 1 and code[ends[-2] : ends[-1]] in (".00", " 00"):  # padding, not a level
+        ends.pop()
+    return [code[:end] for end in ends]
+
+
+def near_duplicates(counts: Mapping[str, int], valid: Collection[str] = ()) -> dict[str, str]:
+    """Each code that looks like a slip of the keyboard, and the code that was meant.
+
+    >>> near_duplicates({"28.11": 3, "28.11_": 9, "74.11": 1, "74.11 BASIN": 2, "21.1": 1, "21.10": 1})
+    {'28.11_': '28.11', '74.11 BASIN': '74.11'}
+    """
+
+    def doubt(code: str) -> tuple[bool, bool, int, str]:
+        untidy = bool(SEPARATORS.match(code) or SEPARATORS.match(code[-1:]))
+        return code not in valid, untidy, -counts.get(code, 0), code
+
+    meant: dict[str, str] = {}
+    for code in sorted({*counts, *valid}, key=doubt):
+        meant.setdefault(spelling_key(code), code)
+    found, annotated = {}, {}
+    for code in sorted(set(counts).difference(valid)):
+        key = spelling_key(code)
+        word = WORD.search(key)
+        stem = key[: word.start()] if word else ""
+        if stem.endswith(" ") and stem.strip() in meant and sum(map(str.isdigit, stem)) > 1:
+            annotated[code] = meant[stem.strip()]
+        elif meant[key] != code:
+            found[code] = meant[key]
+    # Where most codes carry a word, the word is part of the scheme.
+    return found | annotated if len(annotated) <= len(counts) / 2 else found

@@ -1,0 +1,21 @@
+"""Counts and lists as messages word them."""
+
+from collections.abc import Iterable
+
+
+def counted(count: int, noun: str) -> str:
+    """
+    >>> counted(1, "element"), counted(1200, "element")
+    ('1 element', '1,200 elements')
+    """
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    """
+    >>> listed("abcde", most=3)
+    'a, b, c and 2 more'
+    """
+    names = list(names)
+    shown = ", ".join(str(name)[:120] for name in names[:most]) or "none"
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
