@@ -5,13 +5,18 @@ import math
 import numpy as np
 from numba import njit
 
-# The columns of a frame. The main x axis is (COS, SIN); X, Y and Z are the box's centre before turning.
-COS, SIN, X, Y, Z, LENGTH, WIDTH, HEIGHT, HULL_AREA, HULL_PERIMETER = range(10)
-FRAME_COLUMNS = 10
+FRAME = np.dtype(
+    [
+        ("heading", float, 2),  # the direction of the length, in the shape's own frame
+        ("centre", float, 3),  # of the box, likewise
+        ("sides", float, 3),  # length, width and height; the length is no less than the width
+        ("hull_area", float),  # of the convex hull in plan
+    ]
+)
 
 
 @njit(cache=True, nogil=True)
-def weld(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _weld(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mesh with each point that a face uses listed once, as float64."""
     slots = 16
     while slots < 2 * len(vertices):
@@ -38,14 +43,13 @@ def weld(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return points[:count], triangles
 
 
-def in_main_frame(
-    vertices: np.ndarray, faces: np.ndarray, frame: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def in_main_frame(vertices: np.ndarray, faces: np.ndarray, frame: np.void) -> tuple[np.ndarray, np.ndarray]:
     """A mesh of at least one face, welded and moved into its main frame, which is written to `frame`."""
-    points, triangles = weld(vertices, faces)
+    points, triangles = _weld(vertices, faces)
     # Sweeping at an odd angle, distinct points never tie.
     order = np.argsort(points[:, 0] + 0.6180339887 * points[:, 1])
-    _turn(points, _plan_hull(points, order), frame)
+    _fit_box(_plan_hull(points, order), frame)
+    _turn(points, frame)
     return points, triangles
 
 
@@ -69,37 +73,48 @@ def _plan_hull(points: np.ndarray, order: np.ndarray) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def _turn(points: np.ndarray, hull: np.ndarray, frame: np.ndarray) -> None:
+def _fit_box(hull: np.ndarray, frame: np.void) -> None:
     """Of the boxes that lie along a side of the hull, take the one of least perimeter.
 
     Least area would not do: it ties between a right triangle's legs and its long side.
     """
-    best, cos, sin, area, perimeter = math.inf, 1.0, 0.0, 0.0, 0.0
+    best, cos, sin, area = math.inf, 1.0, 0.0, 0.0
     stride = 1 + len(hull) // 1024  # so fine a curve is as tight along one side as along the next
     for side in range(len(hull) - 1):
         dx, dy = hull[side + 1, 0] - hull[side, 0], hull[side + 1, 1] - hull[side, 1]
         span = math.sqrt(dx * dx + dy * dy)
         area += ((hull[side, 0] - hull[0, 0]) * dy - (hull[side, 1] - hull[0, 1]) * dx) / 2
-        perimeter += span
-        if span > 0 and side % stride == 0:
+        if span > 0 and (side % stride == 0 or span > best / 100):
             left, right, depth = math.inf, -math.inf, 0.0
             for point in range(len(hull)):
                 x, y = hull[point, 0] - hull[side, 0], hull[point, 1] - hull[side, 1]
                 left, right = min(left, x * dx + y * dy), max(right, x * dx + y * dy)
                 depth = max(depth, y * dx - x * dy)
             if (right - left + depth) / span < best:
-                best = (right - left + depth) / span
-                cos, sin = (dx / span, dy / span) if right - left >= depth else (-dy / span, dx / span)
+                best, cos, sin = (right - left + depth) / span, dx / span, dy / span
+    frame["heading"][0], frame["heading"][1], frame["hull_area"] = cos, sin, area
 
+
+@njit(cache=True, nogil=True)
+def _turn(points: np.ndarray, frame: np.void) -> None:
+    centre, sides, cos, sin = frame["centre"], frame["sides"], frame["heading"][0], frame["heading"][1]
     for point in range(len(points)):
         x, y = points[point, 0], points[point, 1]
         points[point, 0], points[point, 1] = x * cos + y * sin, y * cos - x * sin
+    spread = np.zeros(3)
     for axis in range(3):
         low, high = math.inf, -math.inf
         for point in range(len(points)):
             low, high = min(low, points[point, axis]), max(high, points[point, axis])
+        centre[axis], sides[axis] = (low + high) / 2, high - low
         for point in range(len(points)):
-            points[point, axis] -= (low + high) / 2
-        frame[X + axis], frame[LENGTH + axis] = (low + high) / 2, high - low
-    frame[X], frame[Y] = frame[X] * cos - frame[Y] * sin, frame[X] * sin + frame[Y] * cos
-    frame[COS], frame[SIN], frame[HULL_AREA], frame[HULL_PERIMETER] = cos, sin, area, perimeter
+            points[point, axis] -= centre[axis]
+            spread[axis] += points[point, axis] * points[point, axis]
+    centre[0], centre[1] = centre[0] * cos - centre[1] * sin, centre[0] * sin + centre[1] * cos
+
+    # The length runs along x. If the plan is square, that is the way in which the corners lie farther out.
+    square = abs(sides[0] - sides[1]) < 1e-5 * sides[0]
+    if spread[1] > spread[0] if square else sides[1] > sides[0]:
+        for point in range(len(points)):
+            points[point, 0], points[point, 1] = points[point, 1], -points[point, 0]
+        frame["heading"][0], frame["heading"][1], sides[0], sides[1] = -sin, cos, sides[1], sides[0]

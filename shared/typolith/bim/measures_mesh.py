@@ -1,33 +1,34 @@
-"""How a mesh hangs together: which way its faces point, its separate parts, and its creases."""
+"""How a welded mesh hangs together: which way its faces point, and which part each belongs to."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-# The columns of what `survey` finds.
-AREA, VOLUME, LEAK, PARTS, LARGEST_PART, HANDLES, OPEN_LENGTH, CREASE_COUNT = range(8)
-BENDS = 8  # then edge lengths by bend (curved, oblique, square, sharp) and by direction (x, y, z, slanted)
-CONCAVE_LENGTH, PART_SIZE, PART_SLENDERNESS, FACETS = range(BENDS + 16, BENDS + 20)
-SURVEY_COLUMNS = BENDS + 20
-
-FLAT = math.cos(math.radians(2))
-CURVED, OBLIQUE, SQUARE = (math.cos(math.radians(angle)) for angle in (38, 80, 100))
+LONE, CROWDED = -1, -2  # in place of a twin: no other face shares the edge, or several do
 
 
-def survey(points: np.ndarray, faces: np.ndarray, found: np.ndarray) -> np.ndarray:
-    """Fill `found` for a welded mesh, and return each face's outward normal (x, y, z) and area."""
-    normals = _normals(points, faces)
-    twins = _twins(faces, normals, len(points))
-    _agree(faces, twins, normals)
-    _parts(points, faces, normals, found)
-    _creases(points, faces, twins, normals, found)
-    return normals
+class Surface(NamedTuple):
+    points: np.ndarray  # (V, 3)
+    faces: np.ndarray  # (F, 3)
+    normals: np.ndarray  # (F, 3), of length 1, or 0 for a face with no area
+    areas: np.ndarray
+    twins: np.ndarray  # for side k of face f, at 3f + k: the other face's side on the same edge
+    parts: np.ndarray  # for each face, the connected part that it is in, counted from 0
+
+
+def surface_of(points: np.ndarray, faces: np.ndarray) -> Surface:
+    """Neighbouring faces' normals are made to agree; a whole part may still be inside out."""
+    normals, areas = _normals(points, faces)
+    twins = _twins(faces, areas, len(points))
+    _agree(faces, twins, areas, normals)
+    return Surface(points, faces, normals, areas, twins, _parts(faces, len(points)))
 
 
 @njit(cache=True, nogil=True)
-def _normals(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
-    normals = np.zeros((len(faces), 4))
+def _normals(points: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    normals, areas = np.zeros((len(faces), 3)), np.zeros(len(faces))
     for face in range(len(faces)):
         a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
         ux, uy, uz = points[b, 0] - points[a, 0], points[b, 1] - points[a, 1], points[b, 2] - points[a, 2]
@@ -36,42 +37,39 @@ def _normals(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
         size = math.sqrt(x * x + y * y + z * z)
         if size > 1e-14:
             normals[face, 0], normals[face, 1], normals[face, 2] = x / size, y / size, z / size
-            normals[face, 3] = size / 2
-    return normals
+            areas[face] = size / 2
+    return normals, areas
 
 
 @njit(cache=True, nogil=True)
-def _twins(faces: np.ndarray, normals: np.ndarray, count: int) -> np.ndarray:
-    """For side k of face f, at 3f + k: the one other side on the same edge; -1 if none, -2 if several."""
+def _twins(faces: np.ndarray, areas: np.ndarray, point_count: int) -> np.ndarray:
     slots = 16
     while slots < 4 * len(faces):
         slots *= 2
-    keys, first = np.zeros(slots, np.int64), np.zeros(slots, np.int64)
+    keys, first = np.zeros(slots, np.int64), np.zeros(slots, np.int64)  # a hash table of edges
     twins = np.zeros(3 * len(faces), np.int64)
-    for face in range(len(faces)):
-        for corner in range(3):
-            side = 3 * face + corner
-            twins[side] = -2
-            if normals[face, 3] == 0:
-                continue
-            a, b = faces[face, corner], faces[face, (corner + 1) % 3]
-            key = min(a, b) * count + max(a, b)
-            slot = (key * 0x2545F4914F6CDD1D >> 32) & (slots - 1)
-            while keys[slot] != 0 and keys[slot] != key:
-                slot = (slot + 1) & (slots - 1)
-            other = first[slot]
-            if keys[slot] == 0:
-                keys[slot], first[slot], twins[side] = key, side, -1
-            elif twins[other] == -1:
-                twins[other], twins[side] = side, other
-            elif twins[other] >= 0:
-                twins[twins[other]] = -2
-                twins[other] = -2
+    for side in range(len(twins)):
+        twins[side] = CROWDED
+        if areas[side // 3] == 0:
+            continue
+        a, b = faces[side // 3, side % 3], faces[side // 3, (side + 1) % 3]
+        key = min(a, b) * point_count + max(a, b)
+        slot = (key * 0x2545F4914F6CDD1D >> 32) & (slots - 1)
+        while keys[slot] != 0 and keys[slot] != key:
+            slot = (slot + 1) & (slots - 1)
+        other = first[slot]
+        if keys[slot] == 0:
+            keys[slot], first[slot], twins[side] = key, side, LONE
+        elif twins[other] == LONE:
+            twins[other], twins[side] = side, other
+        elif twins[other] != CROWDED:
+            twins[twins[other]] = CROWDED
+            twins[other] = CROWDED
     return twins
 
 
 @njit(cache=True, nogil=True)
-def _agree(faces: np.ndarray, twins: np.ndarray, normals: np.ndarray) -> None:
+def _agree(faces: np.ndarray, twins: np.ndarray, areas: np.ndarray, normals: np.ndarray) -> None:
     """Flip the normals that disagree with most of the patch that their face lies in."""
     signs, patch = np.zeros(len(faces), np.int64), np.zeros(len(faces), np.int64)
     for seed in range(len(faces)):
@@ -81,7 +79,7 @@ def _agree(faces: np.ndarray, twins: np.ndarray, normals: np.ndarray) -> None:
         while done < size:
             face = patch[done]
             done += 1
-            vote += signs[face] * normals[face, 3]
+            vote += signs[face] * areas[face]
             for corner in range(3):
                 twin = twins[3 * face + corner]
                 if twin >= 0 and signs[twin // 3] == 0:
@@ -95,70 +93,26 @@ def _agree(faces: np.ndarray, twins: np.ndarray, normals: np.ndarray) -> None:
 
 
 @njit(cache=True, nogil=True)
+def _parts(faces: np.ndarray, point_count: int) -> np.ndarray:
+    parents, numbers = np.zeros(point_count, np.int64), np.zeros(point_count, np.int64)
+    for point in range(point_count):
+        parents[point], numbers[point] = point, -1
+    for face in range(len(faces)):
+        for corner in range(1, 3):
+            parents[_root(parents, faces[face, corner])] = _root(parents, faces[face, 0])
+    parts, count = np.zeros(len(faces), np.int64), 0
+    for face in range(len(faces)):
+        root = _root(parents, faces[face, 0])
+        if numbers[root] < 0:
+            numbers[root] = count
+            count += 1
+        parts[face] = numbers[root]
+    return parts
+
+
+@njit(cache=True, nogil=True)
 def _root(parents: np.ndarray, item: int) -> int:
     while parents[item] != item:
         parents[item] = parents[parents[item]]
         item = parents[item]
     return item
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def _parts(points: np.ndarray, faces: np.ndarray, normals: np.ndarray, found: np.ndarray) -> None:
-    """Measure the connected parts, and turn outwards those that are inside out."""
-    parents = np.zeros(len(points), np.int64)
-    for point in range(len(points)):
-        parents[point] = point
-    for face in range(len(faces)):
-        for corner in range(1, 3):
-            parents[_root(parents, faces[face, corner])] = _root(parents, faces[face, 0])
-
-    sums = np.zeros((len(points), 5))  # per part: the sum of its faces' area vectors, its area, its volume
-    for face in range(len(faces)):
-        part, area = _root(parents, faces[face, 0]), normals[face, 3]
-        sums[part, 3] += area
-        for axis in range(3):
-            sums[part, axis] += normals[face, axis] * area
-            sums[part, 4] += normals[face, axis] * area * points[faces[face, 0], axis] / 3
-    for face in range(len(faces)):
-        if sums[_root(parents, faces[face, 0]), 4] < 0:
-            for axis in range(3):
-                normals[face, axis] *= -1
-    for part in range(len(points)):
-        area, volume = sums[part, 3], abs(sums[part, 4])
-        if area > 0:
-            found[AREA] += area
-            found[VOLUME] += volume
-            found[LEAK] += abs(sums[part, 0]) + abs(sums[part, 1]) + abs(sums[part, 2])
-            found[PARTS] += 1
-            found[LARGEST_PART] = max(found[LARGEST_PART], area)
-            found[PART_SIZE] += math.log(area + 1e-4)
-            found[PART_SLENDERNESS] += math.log(2 * volume / area + 1e-3)
-    found[HANDLES] = found[PARTS] - (len(points) - len(faces) / 2) / 2  # Euler's formula, for closed parts
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def _creases(
-    points: np.ndarray, faces: np.ndarray, twins: np.ndarray, normals: np.ndarray, found: np.ndarray
-) -> None:
-    for side in range(len(twins)):
-        face, twin = side // 3, twins[side]
-        a, b = faces[face, side % 3], faces[face, (side + 1) % 3]
-        x, y, z = points[b, 0] - points[a, 0], points[b, 1] - points[a, 1], points[b, 2] - points[a, 2]
-        length = math.sqrt(x * x + y * y + z * z)
-        if twin == -1:
-            found[OPEN_LENGTH] += length
-        if twin < side:
-            continue
-        cos, rise, far = 0.0, 0.0, faces[twin // 3, (twin + 2) % 3]
-        for axis in range(3):
-            cos += normals[face, axis] * normals[twin // 3, axis]
-            rise += normals[face, axis] * (points[far, axis] - points[a, axis])
-        if cos > FLAT:
-            continue
-        bend = 0 if cos > CURVED else 1 if cos > OBLIQUE else 2 if cos > SQUARE else 3
-        along = 0.99 * length
-        direction = 0 if abs(x) > along else 1 if abs(y) > along else 2 if abs(z) > along else 3
-        found[BENDS + 4 * bend + direction] += length
-        found[CREASE_COUNT] += bend > 0
-        found[FACETS] += bend == 0
-        found[CONCAVE_LENGTH] += length * (rise > 0)

@@ -7,6 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+BATCH = 64  # shapes or elements that a thread takes at a time
+
 
 @dataclass(frozen=True)
 class Meshes:

@@ -3,12 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from typolith.bim.measures_scales import Columns
 from typolith.bim.meshes import Meshes
 from typolith.bim.surroundings_contacts import HOWS, contacts_in
 from typolith.bim.surroundings_rays import OUTLOOK, outlooks
 from typolith.bim.surroundings_scene import Bodies, scene_of
-
-Columns = dict[str, np.ndarray]
 
 STRAY = 0.02  # the share of elements, at either end of each axis, that may lie outside the building
 

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from numba import njit
 
-from typolith.bim.batches import in_batches
 from typolith.bim.boxtree import overlapping
+from typolith.bim.meshes import BATCH
 from typolith.bim.surroundings_scene import GRAZE, Bodies, Scene, first_hit
 from typolith.bim.voxels import separating_axes
+from typolith.threads import chunks, map_threads
 
 HOWS = ["above", "below", "beside", "inside", "around"]
 GAP = 0.03 + GRAZE  # m: elements this near each other touch
@@ -17,15 +18,14 @@ ENCLOSED = 0.83  # the part of a box that must lie within a larger one to be ins
 
 
 def contacts_in(scene: Scene) -> pd.DataFrame:
-    """Both directions of every contact: `how` is where `other` is, `share` the part of `row`'s box it meets."""
+    """Every contact, both ways: `how` is where `other` is, `share` the part of `row`'s box that it meets."""
     boxes = scene.bodies.boxes(2 * GAP)
 
-    def touching(rows: range) -> list[tuple[int, int]]:
-        return _touching(scene, boxes, rows.start, rows.stop, scene.scratch(), scene.scratch())
+    def touching(rows: slice) -> np.ndarray:
+        found = _touching(scene, boxes, rows.start, rows.stop, scene.scratch(), scene.scratch())
+        return np.array(found, np.int64).reshape(-1, 2)
 
-    pairs = np.concatenate(
-        in_batches(lambda rows: np.array(touching(rows), np.int64).reshape(-1, 2), len(boxes))
-    )
+    pairs = np.concatenate([np.empty((0, 2), np.int64), *map_threads(touching, chunks(len(boxes), BATCH))])
     row, other = np.concatenate([pairs, pairs[:, ::-1]]).T
     within, share = _overlap(scene.bodies, row, other)
     holds = np.roll(within, len(pairs))

@@ -5,9 +5,10 @@ import math
 import numpy as np
 from numba import njit
 
-from typolith.bim.batches import in_batches
 from typolith.bim.boxtree import crossed
+from typolith.bim.meshes import BATCH
 from typolith.bim.surroundings_scene import GRAZE, Scene, first_hit
+from typolith.threads import chunks, map_threads
 
 REACH = 30.0  # m: a ray that hits nothing so far is in the open
 INSET = 0.0113  # m: rays start under the surface, so as to hit what lies flat against it
@@ -20,8 +21,9 @@ OUTLOOK = ["open", "gap", "depth", "layers", "least_depth"]
 def outlooks(scene: Scene) -> np.ndarray:
     """(element, axis, side, OUTLOOK), along each element's length, width and height; side 0 looks back."""
     found = np.zeros((len(scene.bodies.roots), 3, 2, len(OUTLOOK)))
-    in_batches(
-        lambda rows: _look(scene, rows.start, rows.stop, scene.scratch(), scene.scratch(), found), len(found)
+    map_threads(
+        lambda rows: _look(scene, rows.start, rows.stop, scene.scratch(), scene.scratch(), found),
+        chunks(len(found), BATCH),
     )
     return found
 

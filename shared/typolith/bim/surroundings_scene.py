@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from typolith.bim import frames
-from typolith.bim.batches import in_batches
 from typolith.bim.boxtree import Forest, crossed, forest, overlapping
-from typolith.bim.meshes import Meshes
+from typolith.bim.frames import FRAME, in_main_frame
+from typolith.bim.meshes import BATCH, Meshes
+from typolith.threads import chunks, map_threads
 
 SMALL = 2.0  # m: a shape with no side this long stands in the scene as its box
 GRAZE = 3.7e-4  # m: a ray this near an edge hits it, so that rounding does not decide; no round number
@@ -43,17 +43,17 @@ class Scene(NamedTuple):
 
 def scene_of(meshes: Meshes, shapes: np.ndarray, placements: np.ndarray) -> tuple[Scene, np.ndarray]:
     """The scene, and which of the elements stand in it: those with a shape and a place of their own."""
-    frame = np.zeros((len(meshes), frames.FRAME_COLUMNS))
+    frame = np.zeros(len(meshes), FRAME)
     used = np.intersect1d(shapes, np.flatnonzero(np.diff(meshes.face_starts)))
     triangles = [np.empty((0, 3, 3))] * len(meshes)
 
-    def prepare(batch: range) -> None:
-        for shape in used[batch.start : batch.stop]:
-            points, faces = frames.in_main_frame(*meshes[shape], frame[shape])
-            if max(frame[shape, frames.LENGTH], frame[shape, frames.HEIGHT]) > SMALL + GRAZE:
+    def prepare(batch: slice) -> None:
+        for shape in used[batch]:
+            points, faces = in_main_frame(*meshes[shape], frame[shape])
+            if max(frame["sides"][shape]) > SMALL + GRAZE:
                 triangles[shape] = points[faces]
 
-    in_batches(prepare, len(used))
+    map_threads(prepare, chunks(len(used), BATCH))
     starts = np.cumsum([0, *map(len, triangles)])
     roots = np.where(np.diff(starts) > 0, 2 * starts[:-1], -1)
     rows = np.flatnonzero(np.isin(shapes, used) & np.isfinite(placements).all(axis=(1, 2)))
@@ -69,9 +69,9 @@ def scene_of(meshes: Meshes, shapes: np.ndarray, placements: np.ndarray) -> tupl
 
 def _placed(frame: np.ndarray, placements: np.ndarray, roots: np.ndarray) -> Bodies:
     turns = placements[:, :3, :3]
-    centres = np.einsum("nij,nj->ni", turns, frame[:, frames.X : frames.Z + 1]) + placements[:, :3, 3]
-    axes = _about_z(frame[:, frames.COS], frame[:, frames.SIN]) @ turns.transpose(0, 2, 1)
-    halves = frame[:, frames.LENGTH : frames.HEIGHT + 1] / 2
+    centres = np.einsum("nij,nj->ni", turns, frame["centre"]) + placements[:, :3, 3]
+    axes = _about_z(*frame["heading"].T) @ turns.transpose(0, 2, 1)
+    halves = frame["sides"] / 2
     # The building's axes are those of its long elements. Four times an angle is the same on all four sides.
     pull = (axes[:, 0, 0] + 1j * axes[:, 0, 1]) ** 4 * (halves[:, 0] - halves[:, 1])
     angle = np.angle(pull.sum(keepdims=True)) / 4

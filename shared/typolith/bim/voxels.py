@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numba import njit
 
-from typolith.bim.batches import in_batches
-from typolith.bim.meshes import Meshes
+from typolith.bim.meshes import BATCH, Meshes
+from typolith.threads import chunks, map_threads
 
 MARGIN = 0.01  # in cells: keeps the shape's ends off the cube's outer faces
 SLACK = 1e-9  # in cells: a triangle that only touches a cell fills it, whatever the rounding
@@ -19,14 +19,16 @@ def voxelise(meshes: Meshes, resolution: int = 24) -> np.ndarray:
     >>> unpack(voxelise(floor, 3), 3)[0].sum(axis=(0, 1)).tolist()
     [0, 9, 0]
     """
+    packed = np.zeros((len(meshes), math.ceil(resolution**3 / 8)), np.uint8)
 
-    def packed(shapes: range) -> np.ndarray:
-        cells = np.zeros((len(shapes), resolution**3), np.bool_)
-        for shape, grid in zip(shapes, cells, strict=True):
+    def fill(shapes: slice) -> None:
+        cells = np.zeros((shapes.stop - shapes.start, resolution**3), np.bool_)
+        for shape, grid in enumerate(cells, shapes.start):
             _fill(*meshes[shape], resolution, grid)
-        return np.packbits(cells, axis=1)
+        packed[shapes] = np.packbits(cells, axis=1)
 
-    return np.concatenate(in_batches(packed, len(meshes)))
+    map_threads(fill, chunks(len(meshes), BATCH))
+    return packed
 
 
 def unpack(packed: np.ndarray, resolution: int) -> np.ndarray:
