@@ -6,6 +6,9 @@ from typolith.spec import Kind
 from typolith.summary import Record
 
 
+SHOWN_CATEGORIES = 12
+
+
 class Category(Record):
     label: str
     title: str = ""

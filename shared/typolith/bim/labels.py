@@ -56,10 +56,10 @@ def choose_labels(
     scheme = read_scheme(spec.scheme) if spec.scheme else Scheme()
     resembles = codes.near_duplicates(values.value_counts().to_dict(), scheme.titles)
     if resembles:
-        notes.append(near_duplicate_note(resembles))
+        notes.append(_typo_note(resembles))
     paths = lineages({*values.dropna().unique(), *own.dropna().unique()}, found, resembles, scheme)
     if level:
-        coarser = _at_level(paths, level)
+        coarser = at_level(paths, level)
         if not spec.model:
             notes.append(_level_note(level, values.dropna().unique(), coarser, paths))
         values, own = (each.map(coarser).astype("str") for each in (values, own))
@@ -79,7 +79,7 @@ def choose_labels(
         origins=pd.Series(np.select([values.isna(), values == own], ["", "file"], TABLE), dtype="str"),
         source=source,
         titles={code: titles[code] for label in labels for code in (label, *paths[label]) if code in titles},
-        parents=_parents(labels, paths),
+        parents=parents_of(labels, paths),
         resembles=resembles,
         unsuggestable={*resembles, *invalid},
         notes=notes,
@@ -115,7 +115,7 @@ def lineages(
     return {label: lineage(resembles.get(label, label)) for label in labels}
 
 
-def near_duplicate_note(resembles: dict[str, str]) -> str:
+def _typo_note(resembles: dict[str, str]) -> str:
     pairs = [f"{code!r} beside {meant!r}" for code, meant in resembles.items()]
     return f"These codes look mistyped, and are never suggested: {listed(pairs)}."
 
@@ -124,7 +124,7 @@ def _no_labels(extract: ElementExtract) -> pd.Series:
     return pd.Series(None, index=extract.elements.index, dtype="str")
 
 
-def _at_level(paths: dict[str, list[str]], level: int) -> dict[str, str]:
+def at_level(paths: dict[str, list[str]], level: int) -> dict[str, str]:
     """A code that is coarser than the level stays as it is."""
     return {code: path[level - 1] if len(path) >= level else code for code, path in paths.items()}
 
@@ -153,7 +153,7 @@ def _not_in_scheme(labels: list[str], scheme: Scheme, found: SourceLabels) -> se
     return set(labels).difference(scheme.titles, *implied)
 
 
-def _parents(labels: list[str], paths: dict[str, list[str]]) -> dict[str, str | None]:
+def parents_of(labels: list[str], paths: dict[str, list[str]]) -> dict[str, str | None]:
     parents = {label: paths[label][-2] if len(paths[label]) > 1 else None for label in labels}
     # A hyphen in a few names makes no hierarchy.
     is_hierarchy = sum(parent is not None for parent in parents.values()) >= len(labels) / 2

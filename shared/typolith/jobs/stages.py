@@ -8,12 +8,14 @@ Only `collect` and `finish` read or write IFC and GIS formats. Each imports what
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from typolith.kinds import kind_of
 from typolith.progress import Progress
 from typolith.qoa.meter import Meter
 from typolith.qoa.record import Qoa, save_collection
 from typolith.spec import ClassifySpec, OccupancySpec
 
 if TYPE_CHECKING:
+    from typolith.inspection import Inspection
     from typolith.learn.task import Outcome, Task
 
 
@@ -77,3 +79,17 @@ def finish(spec: ClassifySpec | OccupancySpec, results: Path, progress: Progress
         with progress.phase("Writing the GeoPackage"):
             predictions_to_geopackage(results)
         Qoa.load(results).with_stage("finishing", meter.read()).save(results)
+
+
+def inspect(
+    files: list[Path], progress: Progress, *, layer: str | None = None, crs: str | None = None
+) -> "Inspection":
+    """The label sources and the data quality of IFC files or footprints."""
+    with progress.phase("Inspecting"):
+        if kind_of(files) == "elements":
+            from typolith.bim.inspect import inspect_elements
+
+            return inspect_elements(files)
+        from typolith.gis.inspect import inspect_buildings
+
+        return inspect_buildings(files, layer, crs)

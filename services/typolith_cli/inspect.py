@@ -1,0 +1,67 @@
+"""The command that says what input holds, before a job is run on it."""
+
+import shlex
+import textwrap
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from typolith.inspection import Inspection, LabelSource
+from typolith.jobs import stages
+from typolith.spec import OccupancySpec
+from typolith.wording import counted, listed
+from typolith_cli.terminal import printable, progress_bars
+
+SHOWN = 4
+HELP = {name: field.description for name, field in OccupancySpec.model_fields.items()}
+
+
+def inspect(
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="IFC models, footprints, or an extract.")
+    ],
+    layer: Annotated[str | None, typer.Option(help=HELP["layer"])] = None,
+    crs: Annotated[str | None, typer.Option(help=HELP["crs"])] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
+) -> None:
+    """List the label sources or layers of files, their coverage, and the quality of the data."""
+    with progress_bars() as progress:
+        found = stages.inspect(files, progress, layer=layer, crs=crs)
+    print(found.model_dump_json(indent=1) if as_json else printable("\n".join(_lines(found))))
+
+
+def _lines(found: Inspection) -> list[str]:
+    rows = counted(found.rows, "element" if found.kind == "elements" else "footprint")
+    lines = [f"{listed(found.files)}: {rows}"]
+    if found.layers:
+        lines += ["", "Layers"]
+    for layer in found.layers:
+        facts = [layer.geometry, counted(layer.rows, "row") if layer.rows is not None else "", layer.crs]
+        lines.append(f"  {layer.name}  {', '.join(filter(None, facts))}")
+    if found.rows:
+        lines += ["", "Label sources, for --label" if found.sources else "Nothing here could be a label."]
+    for source in found.sources:
+        lines += _source_lines(source, source.source == found.default_source)
+    if found.data_quality:
+        lines += ["", "Data quality"]
+    for name, value in found.data_quality.items():
+        figure = f"{value:.0%}" if name.startswith("share") else f"{value:,.0f}"
+        lines.append(f"  {figure:>9} {name.removeprefix('share ')}")
+    notes = [textwrap.fill(f"Note: {note}", 100, subsequent_indent="  ") for note in found.notes]
+    return [*lines, "", *notes] if notes else lines
+
+
+def _source_lines(source: LabelSource, is_default: bool) -> list[str]:
+    largest = [f"{' '.join(filter(None, (c.label, c.title)))} ({c.count:,})" for c in source.largest[:SHOWN]]
+    levels = f"; by --level: {', '.join(map(str, source.levels))}" if source.levels else ""
+    categories = f"{source.categories:,} {'category' if source.categories == 1 else 'categories'}"
+    details = [
+        f"{source.labelled:,} labelled ({source.coverage:.0%}), {categories}{levels}",
+        textwrap.shorten(", ".join(largest), 94, placeholder=" ..."),
+    ]
+    if source.near_duplicates:
+        pairs = (f"{code!r} beside {meant!r}" for code, meant in source.near_duplicates.items())
+        details.append(f"look mistyped: {listed(pairs)}")
+    heading = f"  {shlex.quote(source.source)}{'  (the default)' if is_default else ''}"
+    return [heading, *(f"      {detail}" for detail in details)]
