@@ -112,7 +112,7 @@ def near_duplicates(counts: Mapping[str, int], valid: Collection[str] = ()) -> d
         key = spelling_key(code)
         word = WORD.search(key)
         stem = key[: word.start()] if word else ""
-        if stem.endswith(" ") and stem.strip() in meant and sum(map(str.isdigit, stem)) > 1:
+        if stem.endswith(" ") and stem.strip() in meant and sum(map(str.isdigit, stem)) > 2:
             annotated[code] = meant[stem.strip()]
         elif meant[key] != code:
             found[code] = meant[key]

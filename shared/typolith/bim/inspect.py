@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from typolith.bim import codes
 from typolith.bim.collect import collect_without_shapes
 from typolith.bim.extract import ElementExtract
-from typolith.bim.labels import at_level, default_source, lineages, parents_of
+from typolith.bim.labels import at_level, default_source, lineages, parents_of, typos
 from typolith.bim.sheets import Scheme
 from typolith.bim.sources import Sources
 from typolith.bim.text import ID_NAME
@@ -40,12 +39,13 @@ def inspect_extract(extract: ElementExtract) -> Inspection:
     likely.sort(
         key=lambda s: (s.categories < 2, s.source not in sources.systems, ":" not in s.source, -s.labelled)
     )
-    others = [_described(sources, name) for name in _categorical(sources) if name not in sources.likely]
+    further = [_described(sources, name) for name in _categorical(sources) if name not in sources.likely]
+    others = [found.model_copy(update={"levels": []}) for found in further if found and found.categories > 2]
     return Inspection(
         kind="elements",
         files=extract.files,
         rows=len(extract.elements),
-        sources=likely + [found for found in others if found and found.categories > 1][:OTHER_PROPERTIES],
+        sources=likely + others[:OTHER_PROPERTIES],
         default_source=default,
         data_quality=_quality(extract),
         notes=[*extract.notes, *([note] if default is None else [])],
@@ -57,7 +57,7 @@ def _described(sources: Sources, source: str) -> LabelSource | None:
     counts = found.values.value_counts().sort_index().sort_values(ascending=False, kind="stable")
     if counts.empty:
         return None
-    resembles = codes.near_duplicates(counts.to_dict())
+    resembles = typos(found.values, found, Scheme())
     paths = lineages(counts.index, found, resembles, Scheme())
     depth = max(map(len, paths.values())) if any(parents_of(list(paths), paths).values()) else 0
     return LabelSource(

@@ -45,7 +45,7 @@ def choose_labels(
     found = sources.read(source) if source else SourceLabels(_no_labels(extract))
     if found.several:
         notes.append(
-            f"{counted(found.several, 'element')} had several codes in {source}; the finest was used."
+            f"{counted(found.several, 'element')} had several codes in {source}; the finest was used, or else the lowest."
         )
     own = values = found.values
     if spec.labels:
@@ -54,7 +54,7 @@ def choose_labels(
         notes += problems
 
     scheme = read_scheme(spec.scheme) if spec.scheme else Scheme()
-    resembles = codes.near_duplicates(values.value_counts().to_dict(), scheme.titles)
+    resembles = typos(values, found, scheme)
     if resembles:
         notes.append(_typo_note(resembles))
     paths = lineages({*values.dropna().unique(), *own.dropna().unique()}, found, resembles, scheme)
@@ -100,6 +100,11 @@ def default_source(sources: Sources) -> tuple[str, str]:
         "No classification system has two categories, so the labels are the IFC classes (ifc-class). "
         "`typolith inspect` lists other sources for --label."
     )
+
+
+def typos(values: pd.Series, found: SourceLabels, scheme: Scheme) -> dict[str, str]:
+    counts = dict.fromkeys(found.passed_over, 0) | values.value_counts().to_dict()
+    return codes.near_duplicates(counts, scheme.titles)
 
 
 def lineages(

@@ -88,9 +88,11 @@ class _Evidence:
         echoes = found.echoes >= MOSTLY * found.total
         if echoes and self.source in (LAYER, IFC_CLASS):
             return True
-        named = _named_as_label(found.entry) and max(found.tells, found.told) >= MOSTLY
+        named = (
+            self.source != LAYER and _named_as_label(found.entry) and max(found.tells, found.told) >= MOSTLY
+        )
         follows = found.total >= NEARLY_ALL * self._labelled.sum() and found.tells >= NEARLY_ALL
-        if not (echoes or named or (follows and found.classes > 1)):
+        if not (echoes or named or (follows and 1 < found.classes <= found.varied / NEARLY_ALL)):
             return False
         having = self._having(found.Index)
         kinds = self._kinds

@@ -31,6 +31,8 @@ class SourceLabels:
     """The codes above each code, coarsest first, where the file gives them."""
     several: int = 0
     """How many elements have more than one code."""
+    passed_over: frozenset[str] = frozenset()
+    """The codes that are not the label of some such element."""
 
 
 @dataclass(frozen=True)
@@ -129,8 +131,9 @@ class Sources:
         depths = {c: len(ancestors.get(c, codes.lineage(c)[:-1])) for c in distinct.code.unique()}
         ranked = distinct.assign(depth=distinct.code.map(depths))
         ranked = ranked.sort_values(["depth", "code"], ascending=[False, True])
-        several = distinct.row[distinct.row.duplicated()].nunique()
-        return SourceLabels(self._first_by_row(ranked), _commonest_titles(found), ancestors, several)
+        further = ranked[ranked.row.duplicated()]
+        values, titles = self._first_by_row(ranked), _commonest_titles(found)
+        return SourceLabels(values, titles, ancestors, further.row.nunique(), frozenset(further.code))
 
     def _property(self, full_name: str) -> SourceLabels:
         # Either name may hold dots, so every cut is tried.
