@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from typolith.errors import InputError, TypolithError
-from typolith_cli import inspect, jobs, keys, predict, serve, submit, worker
+from typolith_cli import evaluate, inspect, jobs, keys, predict, serve, submit, worker
 from typolith_cli.terminal import printable
 
 app = typer.Typer(
@@ -15,6 +15,7 @@ app = typer.Typer(
 app.command()(inspect.inspect)
 app.command()(predict.classify)
 app.command()(predict.occupancy)
+app.command()(evaluate.evaluate)
 app.command()(serve.serve)
 app.command()(submit.submit)
 app.add_typer(jobs.app, name="jobs")

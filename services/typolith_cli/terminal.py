@@ -40,6 +40,10 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() or character == "\n" else " " for character in text)
 
 
+def note_lines(notes: list[str]) -> list[str]:
+    return [textwrap.fill(f"Note: {note}", 100, subsequent_indent="  ") for note in notes]
+
+
 def print_summary(summary: Summary, out: Path) -> None:
     lines = [
         f"{sum(summary.statuses.values()):,} {summary.kind}, {len(summary.classes)} classes, "
@@ -59,6 +63,6 @@ def print_summary(summary: Summary, out: Path) -> None:
         f"In the flood zone: {total.count:,} {total.occupancy} ({total.low:,} to {total.high:,})"
         for total in summary.flood
     ]
-    lines += [textwrap.fill(f"Note: {note}", 100, subsequent_indent="  ") for note in summary.notes]
+    lines += note_lines(summary.notes)
     lines.append(f"Results are in {out}; start with report.html.")
     print(printable("\n".join(lines)))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from typolith.errors import InputError, TypolithError
 
 if TYPE_CHECKING:
-    from typolith.api import classify, occupancy
+    from typolith.api import classify, evaluate, occupancy
     from typolith.client import Client
     from typolith.learn.model import Model, load_model
 
@@ -14,12 +14,22 @@ if TYPE_CHECKING:
 _HOMES = {
     "classify": "typolith.api",
     "occupancy": "typolith.api",
+    "evaluate": "typolith.api",
     "Client": "typolith.client",
     "Model": "typolith.learn.model",
     "load_model": "typolith.learn.model",
 }
 
-__all__ = ["Client", "InputError", "Model", "TypolithError", "classify", "load_model", "occupancy"]
+__all__ = [
+    "Client",
+    "InputError",
+    "Model",
+    "TypolithError",
+    "classify",
+    "evaluate",
+    "load_model",
+    "occupancy",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -18,6 +18,8 @@ from typolith.summary import Summary
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
 
+    from typolith.learn.evaluation import Evaluation
+
 AnyPath = str | PathLike[str]
 
 
@@ -68,6 +70,18 @@ def occupancy(
         frame.index = footprints.index
     frame.attrs["summary"] = outcome.summary.model_dump()
     return frame
+
+
+def evaluate(files: Any, out: AnyPath | None = None, folds: int = 3, **options: Any) -> "Evaluation":
+    """Score `classify` or `occupancy`, whichever suits the input, on labels hidden from it.
+
+    It takes their options. The figures, tables and a report are kept in the folder `out` if one is named.
+    """
+    from typolith.jobs.evaluate import run_evaluation
+
+    with tempfile.TemporaryDirectory(prefix="typolith-") as folder:
+        options = _as_files({"files": files, **options}, Path(folder))
+        return run_evaluation(options, folds, Path(out) if out else None, Progress())
 
 
 def _as_files(options: dict[str, Any], folder: Path) -> dict[str, Any]:

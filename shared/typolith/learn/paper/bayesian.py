@@ -24,6 +24,8 @@ HIDDEN = (26, 13, 8, 4)
 LAYERS = range(len(HIDDEN) + 1)
 PASSES = 100
 FIRST_LOG_SPREAD = -4.0
+LEAST_ROWS = 3000
+"""The KL term is shared among at least this many rows: with fewer, the prior would drown the labels."""
 SCHEDULE = Schedule(learning_rate=5e-3, most_epochs=150, patience=7, least_gain=0.01)
 
 
@@ -38,7 +40,7 @@ def fit(training: Training) -> Fitted:
 
     def batches() -> Iterator[Batch]:
         for (rows,), classes, weights in flat_batches():
-            yield [rows, np.full((len(rows), 1), len(matrix), np.int32)], classes, weights
+            yield [rows, np.full((len(rows), 1), max(len(matrix), LEAST_ROWS), np.int32)], classes, weights
 
     weights, epochs = shared.train(training, _forward, first, batches, SCHEDULE)
     words = f"Bayesian network{IN_WORDS[str(training.imbalance)]} ({epochs} epochs, {PASSES} passes)"

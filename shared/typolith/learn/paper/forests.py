@@ -84,12 +84,15 @@ def _cross_validated(training: Training, matrix: NDArray[np.float32], folds: Int
 
 
 def _validation_in_words(held_out: Floats, targets: Ints, folds: Ints) -> str:
+    """Of the rows whose class the other folds hold."""
     predicted = held_out.argmax(axis=1)
+    scored = [(folds == fold) & np.isin(targets, targets[folds != fold]) for fold in np.unique(folds)]
     scores = [
-        macro_f1(confusion(targets[folds == fold], predicted[folds == fold], held_out.shape[1]))
-        for fold in np.unique(folds)
+        macro_f1(confusion(targets[rows], predicted[rows], held_out.shape[1]))
+        for rows in scored
+        if rows.any()
     ]
-    return f" ({len(scores)}-fold macro F1 {np.mean(scores):.2f} ± {np.std(scores):.2f})"
+    return f" ({len(scored)}-fold macro F1 {np.mean(scores):.2f} ± {np.std(scores):.2f})" if scores else ""
 
 
 def _grow(
