@@ -26,7 +26,7 @@ def evaluate(
         int, typer.Option(help="How many folds hide whole types, blocks, files or regions.")
     ] = 3,
 ) -> None:
-    """Hide labels and score their predictions. Takes the options of classify or occupancy, to suit the input."""
+    """Hide labels and score their predictions. Takes the options of classify or of occupancy."""
     from typolith.jobs.evaluate import run_evaluation
 
     with progress_bars() as progress:
@@ -39,8 +39,9 @@ def evaluate(
 
 
 def _lines(evaluation: "Evaluation") -> list[str]:
+    source = evaluation.label_source or "a table"
     lines = [
-        f"{evaluation.labelled:,} labelled {evaluation.kind}, labels from {evaluation.label_source or 'a table'}",
+        f"{evaluation.labelled:,} labelled {evaluation.kind}, labels from {source}",
         f"Learner: {evaluation.learner}",
         "",
         *_aligned([["Tested on", *HEADINGS], *map(_figures, evaluation.splits)]),
