@@ -112,6 +112,7 @@ def _grow(
 
     if training.learner == "forest" or len(classes) <= 2:
         return forest_of(trees(slice(None), targets, ballots[classes]))
+    contests: list[tuple[Any, Ints, Floats]]
     if training.learner == "one-vs-rest":
         contests = [(slice(None), targets == one, np.outer([0, 1], ballots[one])) for one in classes]
     else:

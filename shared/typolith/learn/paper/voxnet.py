@@ -32,7 +32,7 @@ _RESOLUTION: TypeAdapter[int | None] = TypeAdapter(Annotated[int, Field(ge=12, l
 def fit(training: Training) -> Fitted:
     encoding, grids = Encoding.learn(training, convolving=True), training.features.grids
     shapes = None if grids is None else Shapes.of(grids)
-    resolution, random = shapes and shapes.resolution, np.random.default_rng(0)
+    resolution, random = shapes.resolution if shapes else None, np.random.default_rng(0)
     weights, epochs = shared.train(
         training,
         _forward,
