@@ -13,9 +13,10 @@ import numpy as np
 import pandas as pd
 
 from typolith.errors import InputError
-from typolith.gis.layer import find_column, listed
+from typolith.gis.layer import find_column
 from typolith.gis.reading import files_in
 from typolith.tables import read_table, to_numbers
+from typolith.wording import listed
 
 COUNTY_LEVEL = "050"
 LEVELS = {
@@ -35,13 +36,14 @@ STATE_COLUMNS = ("STATEFP", "STATEFP20", "STATEFP10", "fipstate", "state_fips", 
 COUNTY_COLUMNS = ("COUNTYFP", "COUNTYFP20", "COUNTYFP10", "fipscty", "cnty_fips", "county_fips", "county")
 FINER_COLUMNS = ("tract", "block group", "county subdivision", "zip", "zip code tabulation area")
 
+LAND = "land_square_miles"
 ACS_COLUMNS = {
     "county_median_income": (
         *("B19013_001E", "B19013_E001", "S1901_C01_012E", "S1903_C03_001E", "DP03_0062E"),
         *("median_household_income", "median_income", "income"),
     ),
     "county_housing_units": ("B25001_001E", "B25001_E001", "B25002_001E", "DP04_0001E", "housing_units"),
-    "land_square_miles": ("Area in square miles - Land area", "ALAND_SQMI"),
+    LAND: ("Area in square miles - Land area", "ALAND_SQMI"),
 }
 SECTORS = {
     "county_agricultural": "11",
@@ -71,16 +73,16 @@ def county_codes(name: str, table: pd.DataFrame) -> pd.Series:
     """Each row's FIPS code, or NA if the row is not a county. At least one must be."""
     if finer := find_column(table, *FINER_COLUMNS):
         raise _not_by_county(name, finer)
+    state, county = find_column(table, *STATE_COLUMNS), find_column(table, *COUNTY_COLUMNS)
     if column := find_column(table, *ID_COLUMNS):
         ids = table[column].str.strip()
-    elif (state := find_column(table, *STATE_COLUMNS)) and _is_code(table, state, 2):
-        county = find_column(table, *COUNTY_COLUMNS)
-        if county is None:
-            raise _not_by_county(name, "state")
+    elif state and county and _is_code(table, state, 2) and _is_code(table, county, 5):
         ids = table[county].str.strip()
         ids = table[state].str.strip() + ids.str.zfill(3) if _is_code(table, county, 3) else ids
     elif column := find_column(table, *FIPS_COLUMNS):
         ids = table[column].str.strip()
+    elif state and not county:
+        raise _not_by_county(name, "state")
     else:
         raise InputError(
             f"{name} has no column of county codes (GEO_ID, GEOID, FIPS, or state and county). "
@@ -107,7 +109,7 @@ def _not_by_county(name: str, level: str) -> InputError:
 def _combined(paths: Sequence[Path], figures: Callable[[str, pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
     tables = [figures(name, table) for path in paths for name, table in _tables(path)]
     by_county = pd.concat(tables).groupby(level=0)
-    differing = by_county.nunique().drop(columns="land_square_miles", errors="ignore") > 1
+    differing = by_county.nunique().drop(columns=LAND, errors="ignore") > 1
     if differing.any(axis=None):
         county, figure = differing.stack().idxmax()
         raise InputError(
@@ -150,8 +152,8 @@ def _acs(name: str, table: pd.DataFrame) -> pd.DataFrame:
     figures = {}
     for figure, headings in ACS_COLUMNS.items():
         if column := find_column(table, *headings) or titles.get(find_column(titles, *headings)):
-            figures[figure] = _counts(table.loc[codes.notna(), column])
-    if not figures.keys() - {"land_square_miles"}:
+            figures[figure] = (to_numbers if figure == LAND else _counts)(table.loc[codes.notna(), column])
+    if not figures.keys() - {LAND}:
         raise InputError(
             f"{name} has neither median household income nor housing units. Give ACS table B19013 or B25001."
         )

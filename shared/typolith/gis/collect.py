@@ -19,9 +19,10 @@ from typolith.gis.crs import crs_option
 from typolith.gis.extract import BuildingExtract, Context, Manifest, earlier_extract
 from typolith.gis.footprints import footprint_quality, outlines_of, read_region, stacked
 from typolith.gis.measures import footprint_measures
-from typolith.gis.tiles import Footprints, Tile, tiles, touches_box
+from typolith.gis.tiles import Footprints, Tile, tiles
 from typolith.progress import Advance, Progress
 from typolith.spec import OccupancySpec
+from typolith.wording import listed
 
 
 def collect_buildings(spec: OccupancySpec, folder: Path, progress: Progress) -> None:
@@ -107,19 +108,25 @@ class _Collection:
             from typolith.gis.roads import mapped_roads
 
             osm = read_osm(self.spec.osm, self.area)
-            roads = None if "roads" in self.manifest.context else mapped_roads(osm.lines)
+            roads = mapped_roads(osm.lines)
         self._put(pd.DataFrame(self.centres, columns=["longitude", "latitude"]))
+        mapped = np.ones(len(self.centres), dtype=bool)
         for tile, outlines, rows in self._tiles(advance):
             footprints = tile.footprints(outlines)
-            measures = footprint_measures(footprints, osm and osm.near(tile))
             self._put(pd.DataFrame({"area": footprints.areas[: len(rows)]}), rows)
-            self._put(measures.iloc[: len(rows)], rows)
-            if roads:
-                self._put(roads.measures(tile, footprints.centres[: len(rows)]), rows)
+            self._put(footprint_measures(footprints, osm and osm.near(tile)).iloc[: len(rows)], rows)
+            if roads and len(roads.lines):
+                nearest = roads.measures(tile, footprints.centres[: len(rows)])
+                mapped[rows] = nearest["road_class"].notna()
+                if "roads" not in self.manifest.context:
+                    self._put(nearest, rows)
         if osm:
-            prefixes = ("osm_", "road_") if roads else ("osm_",)
+            prefixes = ("osm_",) if "roads" in self.manifest.context else ("osm_", "road_")
             self.manifest.context["osm"] = [name for name in self.measures if name.startswith(prefixes)]
-            self._note_coverage("osm", "roads or places from OpenStreetMap", self._mapped(osm.lines))
+            # Far from every mapped road, an empty map is missing data, not empty land.
+            for name in self.manifest.context["osm"]:
+                self.measures[name][~mapped] = np.nan
+            self._note_coverage("osm", mapped, self.spec.osm)
 
     def add_roads(self, advance: Advance) -> None:
         from typolith.gis.roads import REACH, read_roads
@@ -129,18 +136,17 @@ class _Collection:
         for tile, outlines, rows in self._tiles(advance):
             self._put(roads.measures(tile, tile.to_metres(outlines.centres[tile.rows])), rows)
         near = self.measures["road_distance"] < REACH
-        if not near.any():
-            raise self.area.elsewhere(self.spec.roads.name, f"no road is within {REACH:,.0f} m of one")
+        self.measures["road_distance"][~near] = np.nan
         self.manifest.context["roads"] = ["road_class", "road_distance"]
-        self._note_coverage("roads", f"a road in {self.spec.roads.name}", near, roads.notes)
+        self._note_coverage("roads", near, [self.spec.roads], roads.notes)
 
     def add_imperviousness(self, advance: Advance) -> None:
         from typolith.gis.impervious import imperviousness
 
         assert self.spec.impervious
-        values = imperviousness(self.spec.impervious, [outlines for outlines, _ in self.regions], self.area)
+        values = imperviousness(self.spec.impervious, [outlines for outlines, _ in self.regions])
         self._add("impervious", pd.DataFrame({"imperviousness": values}))
-        self._note_coverage("impervious", "imperviousness", ~np.isnan(values))
+        self._note_coverage("impervious", ~np.isnan(values), [self.spec.impervious])
 
     def add_counties(self, advance: Advance) -> None:
         from typolith.gis.counties import Counties
@@ -213,16 +219,15 @@ class _Collection:
             joined = measures.notna().any(axis=1).mean()
             self.manifest.data_quality[f"share joined to {context.upper()}"] = joined
 
-    def _mapped(self, lines: pd.DataFrame) -> np.ndarray:
-        return touches_box(np.tile(self.centres, 2), shapely.total_bounds(lines["geometry"].to_numpy()))
-
     def _note_coverage(
-        self, key: str, what: str, covered: np.ndarray, notes: list[str] | None = None
+        self, context: Context, covered: np.ndarray, paths: list[Path], notes: list[str] | None = None
     ) -> None:
-        covered = covered[np.isfinite(self.centres[:, 0])]
-        self.manifest.data_quality[f"share covered by --{key}"] = covered.mean()
-        partly = f"{(~covered).sum():,} buildings ({1 - covered.mean():.1%}) lie beyond --{key}: no {what}."
-        self.manifest.notes[key] = (notes or []) + ([] if covered.all() else [partly])
+        covered, layer = covered[np.isfinite(self.centres[:, 0])], listed(path.name for path in paths)
+        if not covered.any():
+            raise self.area.elsewhere(layer, "it has no data at any of them")
+        self.manifest.data_quality[f"share covered by --{context}"] = covered.mean()
+        partly = f"{layer} does not cover {(~covered).sum():,} buildings ({1 - covered.mean():.1%})."
+        self.manifest.notes[context] = (notes or []) + ([] if covered.all() else [partly])
 
 
 def _write(table: pa.Table, path: Path) -> None:

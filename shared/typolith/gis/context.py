@@ -13,8 +13,8 @@ from typolith.gis.crs import Crs, to_degrees
 from typolith.gis.footprints import with_crs
 from typolith.gis.layer import Layer
 from typolith.gis.reading import Shape, read_layer
+from typolith.gis.shapes import to_shapes, valid
 from typolith.gis.tiles import Box, Geometries, touches_box
-from typolith.gis.wkb import to_shapes, valid
 
 DIMENSIONS = {"points": 0, "lines": 1, "polygons": 2}
 

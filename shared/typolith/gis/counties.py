@@ -8,12 +8,13 @@ import pyarrow as pa
 import shapely
 
 from typolith.errors import InputError
-from typolith.gis.census import COUNTY_COLUMNS, ID_COLUMNS, county_codes, read_acs, read_cbp
+from typolith.gis.census import COUNTY_COLUMNS, ID_COLUMNS, LAND, county_codes, read_acs, read_cbp
 from typolith.gis.context import Area
-from typolith.gis.layer import as_text, find_column, listed
+from typolith.gis.layer import as_text, find_column
 from typolith.gis.tiles import Geometries, touches_box
 from typolith.learn.features import Floats, Ints
 from typolith.tables import to_numbers
+from typolith.wording import listed
 
 SNAP_DEGREES = 0.018
 """About 2 km. Generalised boundaries leave shores and islands outside every county."""
@@ -40,8 +41,8 @@ class Counties:
     def acs(self, paths: list[Path]) -> tuple[pd.DataFrame, list[str]]:
         figures = read_acs(paths)
         land = (self.land / SQUARE_METRES_PER_SQUARE_MILE).reindex(figures.index)
-        if "land_square_miles" in figures:
-            land = figures.pop("land_square_miles").fillna(land)
+        if LAND in figures:
+            land = figures.pop(LAND).fillna(land)
         if "county_housing_units" in figures:
             figures["county_housing_density"] = figures["county_housing_units"] / land.where(land > 0)
         return self._joined(figures, paths)

@@ -8,10 +8,10 @@ import pandas as pd
 from typolith.errors import InputError
 from typolith.gis.extract import BuildingExtract
 from typolith.gis.labels import read_decisions, text_of
-from typolith.gis.layer import listed
 from typolith.gis.occupancy import OTHERS, Scheme, broad_class, classes_of, hazus_code, meaning
 from typolith.gis.writing import beside_input, read_answers, write_layer_csv, write_layer_parquet
 from typolith.summary import Summary
+from typolith.wording import listed
 
 FILES = {
     "gpkg": "buildings.gpkg",

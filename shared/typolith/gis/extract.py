@@ -109,10 +109,14 @@ class BuildingExtract:
         return self._table(FLOOD_ZONES) if (self.folder / FLOOD_ZONES).exists() else None
 
     def _table(self, name: str) -> pa.Table:
+        damaged = InputError(f"The extract's {name} is damaged. Run again on the original files.")
         try:
-            return pq.ParquetFile(self.folder / name).read()
+            table = pq.ParquetFile(self.folder / name).read()
         except (OSError, pa.ArrowException):
-            raise InputError(f"The extract's {name} is damaged. Run again on the original files.") from None
+            raise damaged from None
+        if name in (ROWS, MEASURES, FLOOD) and len(table) != len(self):
+            raise damaged
+        return table
 
 
 def earlier_extract(files: list[Path]) -> BuildingExtract | None:

@@ -11,10 +11,11 @@ import shapely
 
 from typolith.errors import InputError
 from typolith.gis.context import Area, Nearby
-from typolith.gis.layer import as_text, find_column, listed
+from typolith.gis.layer import as_text, find_column
 from typolith.gis.tiles import Footprints, Geometries, Tile
 from typolith.learn.features import Mask
 from typolith.threads import chunks
+from typolith.wording import listed
 
 Flood = Literal["in", "out", "unknown"]
 
@@ -37,6 +38,7 @@ ZONES: dict[Flood, str] = {
     "out": r"((UN)?SHADED )?(X|X500|B|C|0\.2|500 YEAR)\b|1 PCT FUTURE",
     "unknown": r"(D|ANI|AREA NOT INCLUDED|OPEN WATER|OW|UNDETERMINED|UNDES|NP)$",
 }
+LESSER_HAZARD = r"\bshaded|0\.2|500|future|levee|\bB\b"
 MAP_TOLERANCE = 2e-5
 """Degrees, about 2 m, to which the zones are simplified for maps."""
 
@@ -58,6 +60,8 @@ class FloodZones:
     name: str
     shapes: Geometries
     meanings: np.ndarray
+    only_hazards: bool
+    """Whether it leaves out the land of least risk, as many published layers do."""
 
     def mark(self, outlines: Footprints, tiles: list[Tile]) -> np.ndarray:
         """`in` on any overlap; `out` where the centre is mapped as dry and no part is undetermined."""
@@ -72,7 +76,7 @@ class FloodZones:
 
     def notes(self, marks: pd.Series) -> list[str]:
         unknown = f"{(marks == 'unknown').sum():,}"
-        if not (self.meanings == "out").any():
+        if self.only_hazards:
             return [
                 f"{self.name} holds only hazard zones here, so it cannot tell dry land from land that was "
                 f"never studied. The {unknown} buildings outside its zones are marked unknown."
@@ -113,7 +117,9 @@ def read_flood_zones(path: Path, area: Area) -> FloodZones:
             f"{path.name} has flood zones that are not known: {listed(strange)}. Use FEMA's names (A, AE, "
             "VE, X, D and so on), or add a column SFHA_TF with T for the 100-year zone and F for the rest."
         )
-    return FloodZones(path.name, layer.shapes, meanings.fillna("unknown").to_numpy(object))
+    described = zones.fillna("") + " " + _column(layer, ("ZONE_SUBTY",)).fillna("")
+    safest = (meanings == "out") & ~described.str.contains(LESSER_HAZARD, case=False)
+    return FloodZones(path.name, layer.shapes, meanings.fillna("unknown").to_numpy(object), not safest.any())
 
 
 def _column(layer: Nearby, names: tuple[str, ...]) -> pd.Series:

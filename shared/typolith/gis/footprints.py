@@ -1,5 +1,6 @@
 """The input files as rows to keep and as outlines in degrees to measure."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,8 +16,8 @@ from typolith.gis.extract import BuildingExtract
 from typolith.gis.geoparquet import to_layer, to_table
 from typolith.gis.layer import GEOMETRY, Layer, as_wkb, check_size, free_name
 from typolith.gis.reading import Shape, read_layer
+from typolith.gis.shapes import as_written, to_footprints
 from typolith.gis.tiles import METRES_PER_DEGREE, Footprints, earth_centred
-from typolith.gis.wkb import to_footprints
 from typolith.learn.features import Floats
 
 SHAPES: tuple[Shape, ...] = ("polygons", "points")
@@ -109,7 +110,7 @@ def with_crs(layer: Layer, xy: Floats, given: Crs | None) -> Layer:
     if not fits_degrees:
         raise InputError(
             f"{layer.name} names no coordinate system that fits its coordinates ({xy[0, 0]:.1f}, "
-            f"{xy[0, 1]:.1f}), which are not longitude and latitude. Name it with --crs, as in --crs EPSG:2925."
+            f"{xy[0, 1]:.1f}), which are not longitude and latitude. Name it, as in --crs EPSG:2925."
         )
     note = f"{layer.name} names no coordinate system. It was read as longitude and latitude (WGS 84)."
     return replace(layer, crs=wgs84(), notes=[*layer.notes, note])
@@ -135,6 +136,7 @@ def stacked(layers: Sequence[Layer]) -> tuple[pa.Table, list[str]]:
     if not all(layer.crs and same_crs(layer.crs, crs) for layer in layers[1:]):
         layers, crs = [in_degrees(layer) for layer in layers], wgs84()
         notes.append("The files' coordinate systems differ, so the results are in longitude and latitude.")
+    layers = _spelled_alike(layers)
     names = list(dict.fromkeys(name for layer in layers for name in layer.columns))
     columns = {}
     for name in names:
@@ -146,10 +148,24 @@ def stacked(layers: Sequence[Layer]) -> tuple[pa.Table, list[str]]:
 def in_degrees(layer: Layer) -> Layer:
     assert layer.crs
     move = to_degrees(layer.crs)
-    shapes = shapely.from_wkb(layer.wkb.to_numpy(zero_copy_only=False), on_invalid="fix")
+    shapes = as_written(layer.wkb)
     moved = shapely.transform(shapes, lambda xyz: np.hstack([move(xyz[:, :2]), xyz[:, 2:]]), include_z=None)
     wkb = pa.chunked_array([shapely.to_wkb(moved, flavor="iso")], pa.large_binary())
     return replace(layer, wkb=as_wkb(wkb), crs=wgs84())
+
+
+def _spelled_alike(layers: Sequence[Layer]) -> list[Layer]:
+    """The layers, with names that differ only in case spelled as in the first file that has them."""
+    spellings: dict[str, str] = {}
+    alike = []
+    for layer in layers:
+        repeats = Counter(name.lower() for name in layer.columns)
+        columns = {
+            spellings.setdefault(name.lower(), name) if repeats[name.lower()] == 1 else name: cells
+            for name, cells in layer.columns.items()
+        }
+        alike.append(replace(layer, columns=columns))
+    return alike
 
 
 def _stacked_column(layers: Sequence[Layer], name: str) -> pa.ChunkedArray:

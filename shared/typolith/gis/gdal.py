@@ -1,7 +1,7 @@
 """GDAL for files from strangers: a few drivers, plain paths and no network.
 
-pyogrio can neither limit the drivers nor stop a GeoJSON file's "crs" link from being fetched, so those
-two things are asked of its copy of GDAL directly.
+pyogrio cannot limit the drivers, stop a GeoJSON file's "crs" link from being fetched, or tell that a
+stream ended early. Those three things are asked of its copy of GDAL directly.
 """
 
 import ctypes
@@ -35,9 +35,11 @@ OPTIONS: dict[str, dict[str, str]] = {
     "OSM": {"USE_CUSTOM_INDEXING": "NO"},  # the default index refuses files that are not sorted by id
 }
 CURVED_TYPES = range(8, 13)
-INDEX_TABLE = re.compile(r'CREATE VIRTUAL TABLE\s+("[^"]+"|\w+)\s+USING\s+(rtree|fts\d)\s*\(', re.I)
+INDEX_TABLE = re.compile(r'CREATE VIRTUAL TABLE\s+("([^"]|"")+"|\w+)\s+USING\s+(rtree|fts\d)\s*\(', re.I)
 
-_OPEN_VECTOR = 0x04
+ONE_BAD_SHAPE = re.compile(rb"geometr|\bring|coordinate|polygon|point|too many nodes", re.I)
+
+_OPEN_VECTOR, _FAILURE = 0x04, 3
 _library = ctypes.CDLL(pyogrio._ogr.__file__)
 _library.GDALIdentifyDriverEx.restype = _library.CPLCalloc.restype = ctypes.c_void_p
 _library.GDALGetDriverShortName.restype = ctypes.c_char_p
@@ -59,8 +61,8 @@ class Dataset:
         if self.driver in JSON_DRIVERS:  # they hold one, and opening them reads them whole
             return {self.path.stem: "Unknown"}
         with self._opened() as path:
-            found = {name: kind for name, kind in pyogrio.list_layers(path) if kind}
-        return {self.path.stem: kind for kind in found.values()} if self._is_one_layer() else found
+            found = [(name, kind) for name, kind in pyogrio.list_layers(path) if kind]
+        return {self.path.stem if self._is_one_layer() else name: kind for name, kind in found}
 
     def fields(self, layer: str) -> list[str]:
         with self._opened() as path:
@@ -93,7 +95,10 @@ class Dataset:
 
     def _table(self, path: Path, options: dict[str, Any]) -> tuple[dict[str, Any], pa.Table]:
         batches, rows, size = [], 0, 0
-        with pyogrio.open_arrow(path, return_fids=True, use_pyarrow=True, **options) as (meta, reader):
+        with (
+            pyogrio.open_arrow(path, return_fids=True, use_pyarrow=True, **options) as (meta, reader),
+            _failing_loudly(),
+        ):
             for batch in reader:
                 rows, size = rows + batch.num_rows, size + batch.nbytes
                 check_size(self.path.name, rows, size)
@@ -146,6 +151,25 @@ def open_dataset(path: Path) -> Dataset | None:
     if driver == "ESRI Shapefile":
         _check_shapefile(path)
     return Dataset(path, driver)
+
+
+@contextmanager
+def _failing_loudly() -> Iterator[None]:
+    """Where a file is cut short, GDAL reports a failure but ends the stream as if it were whole."""
+    failures = []
+
+    @ctypes.CFUNCTYPE(None, ctypes.c_int, ctypes.c_int, ctypes.c_char_p)
+    def listen(severity: int, number: int, message: bytes) -> None:
+        if severity >= _FAILURE and not ONE_BAD_SHAPE.search(message):
+            failures.append(message.decode(errors="replace"))
+
+    _library.CPLPushErrorHandler(listen)
+    try:
+        yield
+    finally:
+        _library.CPLPopErrorHandler()
+    if failures:
+        raise DataLayerError(failures[0])
 
 
 def _identify(path: Path, allowed: Any) -> str | None:

@@ -59,7 +59,7 @@ def _geometry_column(table: pa.Table) -> tuple[str, dict[str, Any]]:
 
 
 def with_nullable_integers(table: pa.Table) -> pa.Table:
-    """The table with metadata without which pandas would read integers with gaps as floats, and round long ids."""
+    """The table with metadata that stops pandas from reading integers with gaps as floats."""
     types = {
         field.name: str(field.type).replace("uint", "UInt").replace("int", "Int")
         for field in table.schema

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,6 @@ from rasterio.errors import RasterioError
 from rasterio.windows import Window
 
 from typolith.errors import InputError
-from typolith.gis.context import Area
 from typolith.gis.crs import from_degrees, parse_crs
 from typolith.gis.reading import files_in
 from typolith.gis.tiles import Footprints
@@ -20,6 +20,7 @@ from typolith.learn.features import Floats, Ints, Mask
 
 BLOCK = 2048
 """Cells along the side of the squares in which the raster is read. A footprint wider than it has no value."""
+ENOUGH_VALUES = 1000
 MAX_STORED_BLOCK = 2**28
 
 # NLCD's legend. No real surface holds only these percentages.
@@ -28,7 +29,7 @@ LAND_COVER = (11, 12, 21, 22, 23, 24, 31, 41, 42, 43, 51, 52, 71, 72, 73, 74, 81
 ALONE = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR", "GDAL_PAM_ENABLED": "NO", "GDAL_CACHEMAX": 2**27}
 
 
-def imperviousness(path: Path, regions: list[Footprints], area: Area) -> Floats:
+def imperviousness(path: Path, regions: list[Footprints]) -> Floats:
     """For footprints in degrees. A point takes its cell's value, and NaN means that there is no data."""
     with _opened(path) as raster:
         crs = parse_crs(raster.crs.to_wkt()) if raster.crs else None
@@ -43,8 +44,6 @@ def imperviousness(path: Path, regions: list[Footprints], area: Area) -> Floats:
             )
             means = np.concatenate([_means(raster, footprints, seen) for footprints in in_cells])
     _check_values(path.name, seen)
-    if np.isnan(means).all():
-        raise area.elsewhere(path.name, "it has no value from 0 to 100 under any of them")
     return means
 
 
@@ -85,15 +84,14 @@ def _means(raster: rasterio.DatasetReader, footprints: Footprints, seen: set[flo
             np.minimum(high[block].max(axis=0) + 64, size),
         )
         cells = raster.read(1, window=Window(*start.astype(int), *(stop - start).astype(int))).astype(float)
-        # Headers often call 0 "no data", but it is the commonest real value. Fill values are over 100.
-        cells[(cells == (raster.nodata or np.nan)) & ~((cells >= 0) & (cells <= 100))] = np.nan
-        seen.update(
-            np.unique(cells[:: 1 + len(cells) // 256]).tolist()[:: 1 if len(seen) < 10_000 else 2**30]
-        )
+        if len(seen) < ENOUGH_VALUES:
+            sample = cells[:: 1 + len(cells) // 256]
+            seen.update(np.unique(sample[np.isfinite(sample)]).tolist())
+        # The header's "no data" is not used: it is often 0, the commonest real value.
         cells[~((cells >= 0) & (cells <= 100))] = np.nan
-        part = footprints.take(block).moved(lambda xy, start=start: xy - start)  # type: ignore[misc]
+        part = footprints.take(block).moved(partial(np.add, -start))
         means[block] = _weighted_means(
-            cells, part.xy, part.ring_starts, part.ring_is_hole, part.row_rings, part.centres, part.bounds
+            cells, part.xy, part.ring_starts, part.ring_is_hole, part.row_rings, part.bounds
         )
     return means
 
@@ -111,16 +109,10 @@ def _check_values(name: str, seen: set[float]) -> None:
 
 @njit(cache=True, nogil=True)
 def _weighted_means(
-    cells: Floats,
-    xy: Floats,
-    ring_starts: Ints,
-    ring_is_hole: Mask,
-    row_rings: Ints,
-    centres: Floats,
-    bounds: Floats,
+    cells: Floats, xy: Floats, ring_starts: Ints, ring_is_hole: Mask, row_rings: Ints, bounds: Floats
 ) -> Floats:
-    means = np.full(len(centres), np.nan)
-    for row in range(len(centres)):
+    means = np.full(len(bounds), np.nan)
+    for row in range(len(bounds)):
         left, top = max(int(np.floor(bounds[row, 0])), 0), max(int(np.floor(bounds[row, 1])), 0)
         under = cells[top : int(np.floor(bounds[row, 3])) + 1, left : int(np.floor(bounds[row, 2])) + 1]
         covered = np.full(under.shape, 1.0 if row_rings[row] == row_rings[row + 1] else 0.0)

@@ -9,12 +9,12 @@ from typolith.gis.crs import Crs, crs_name, crs_option
 from typolith.gis.extract import earlier_extract
 from typolith.gis.footprints import SHAPES, Region, footprint_quality, read_region, stacked
 from typolith.gis.labels import MAX_CLASSES, default_column, label_columns, text_of
-from typolith.gis.layer import GEOMETRY, listed
+from typolith.gis.layer import GEOMETRY
 from typolith.gis.occupancy import classes_of
 from typolith.gis.reading import fitting_sources, sources_in
-from typolith.inspection import Category, Inspection, LabelSource, Layer
+from typolith.inspection import SHOWN_CATEGORIES, Category, Inspection, LabelSource, Layer
+from typolith.wording import listed
 
-SHOWN_CATEGORIES = 12
 MOST_SOURCES = 12
 
 

@@ -1,5 +1,6 @@
 """Choose the buildings' labels: from a column, from a layer joined by location, and from corrections."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,10 +10,11 @@ import pyarrow as pa
 
 from typolith.errors import InputError
 from typolith.gis.extract import BuildingExtract
-from typolith.gis.layer import GEOMETRY, as_text, find_column, listed
+from typolith.gis.layer import GEOMETRY, as_text, find_column
 from typolith.gis.occupancy import LABEL_COLUMNS, Scheme, broad_class, classes_of, meaning
 from typolith.spec import OccupancySpec
 from typolith.tables import heading_key, read_table, to_numbers
+from typolith.wording import listed
 
 __all__ = ["BuildingLabels", "broad_class", "choose_labels", "used_columns"]
 
@@ -20,6 +22,8 @@ MAX_CLASSES = 100
 UNDERSTOOD = "USA Structures classes, Hazus or NSI codes, or OpenStreetMap building values"
 # In USA Structures and NSI these are derived from the occupancy, or it from them.
 RESTATING = ("occcls", "primocc", "secocc", "occtype", "stdamcat")
+# An earlier run's answers are never taken for labels, unless --label names them.
+OUR_GUESSES = re.compile(r"(input_)?(predicted|final_class|hazus_\w+)(_\d+)?")
 
 
 @dataclass(frozen=True)
@@ -59,24 +63,19 @@ def choose_labels(
 
 
 def text_of(table: pa.Table, column: str) -> pd.Series:
-    """The column as text, filled from its namesakes, since one file may spell it in another case."""
-    alike = [name for name in table.column_names if name != column and name.lower() == column.lower()]
-    text = as_text(table[column]).to_pandas()
-    for name in alike:
-        text = text.fillna(as_text(table[name]).to_pandas())
-    return text
+    return as_text(table[column]).to_pandas()
 
 
 def label_columns(table: pa.Table) -> list[str]:
     """The columns that mostly hold occupancy labels of a known kind, the likeliest first."""
-    found = {}
+    found = []
     for column in _text_columns(table):
         counts = text_of(table, column).value_counts().head(500)
         meanings = [meaning(value) for value in counts.index]
         labelled = counts[[bool(classes) for classes in meanings]].sum()
         if labelled > counts[[classes is None for classes in meanings]].sum():
-            found.setdefault(column.lower(), (not find_column([column], *LABEL_COLUMNS), -labelled, column))
-    return [column for *_, column in sorted(found.values())]
+            found.append((not find_column([column], *LABEL_COLUMNS), -labelled, column))
+    return [column for *_, column in sorted(found)]
 
 
 def default_column(table: pa.Table) -> str | None:
@@ -130,7 +129,8 @@ def _own_columns(table: pa.Table) -> list[str]:
 
 
 def _text_columns(table: pa.Table) -> list[str]:
-    return [field.name for field in table.schema if "string" in str(field.type).partition("<")[0]]
+    text = (field.name for field in table.schema if field.type in (pa.string(), pa.large_string()))
+    return [name for name in text if not OUR_GUESSES.fullmatch(name)]
 
 
 def _chosen_column(
@@ -144,10 +144,9 @@ def _chosen_column(
             return table, column, []
     table = tables[0]
     where = extract.manifest.label_layer if table is extract.joined else listed(extract.manifest.files)
+    columns = f"Its columns are {listed(_own_columns(table), 40)}."
     if spec.label:
-        raise InputError(
-            f"{where} has no column {spec.label}. Its columns are {listed(_own_columns(table), 40)}."
-        )
+        raise InputError(f"{where} has no column {spec.label}. {columns}")
     if spec.model and not spec.labels:
         return table, None, []
     if column := default_column(table):
@@ -164,7 +163,7 @@ def _chosen_column(
         return table, None, []
     raise InputError(
         f"No column of {where} holds {UNDERSTOOD}. Name the labels with --label (and --classes own for your "
-        f"own names), join them with --labels, or give --model. Its columns are {listed(_own_columns(table), 40)}."
+        f"own names), join them with --labels, or give --model. {columns}"
     )
 
 
@@ -194,18 +193,23 @@ def _classes(text: pd.Series, column: str, scheme: Scheme, strict: bool) -> tupl
 
 def _by_location(features: pd.Series, extract: BuildingExtract) -> tuple[pd.Series, list[str]]:
     """Each row's commonest label. Snapped ones count only where there is no other, and a tie gives none."""
-    pairs = extract.matches.join(features.rename("label"), on="feature").dropna()
-    unmatched = features.count() - pairs["feature"].nunique()
-    pairs = pairs[pairs["snapped"] == pairs.groupby("row")["snapped"].transform("min")]
+    found = extract.matches.join(features.rename("label"), on="feature").dropna()
+    pairs = found[found["snapped"] == found.groupby("row")["snapped"].transform("min")]
     votes = pairs.groupby(["row", "label"]).size().rename("votes").reset_index()
     leading = votes[votes["votes"] == votes.groupby("row")["votes"].transform("max")]
     winners = leading.drop_duplicates("row", keep=False).set_index("row")["label"]
     mixed, tied = votes["row"][votes["row"].duplicated()].nunique(), votes["row"].nunique() - len(winners)
+    snapped = winners.index.isin(pairs["row"][pairs["snapped"]]).sum()
+    unused, far = (features.count() - matched["feature"].nunique() for matched in (pairs, found))
     notes = [
         f"{len(winners):,} of {len(extract):,} footprints took a label from {extract.manifest.label_layer}, "
-        f"{pairs[pairs['snapped'] & pairs['row'].isin(winners.index)]['row'].nunique():,} of them from a near "
-        f"miss. {unmatched:,} of its {features.count():,} labels in this area matched no footprint."
+        f"{snapped:,} of them from a near miss."
     ]
+    if unused:
+        notes.append(
+            f"{unused:,} of the {features.count():,} labels in the area are unmatched: {far:,} are near no "
+            f"footprint, and {unused - far:,} lie beside one that has its own."
+        )
     if mixed:
         notes.append(
             f"{mixed:,} footprints had conflicting labels: {mixed - tied:,} took the commonest, "

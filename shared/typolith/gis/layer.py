@@ -34,6 +34,10 @@ def columns_of(table: pa.Table) -> dict[str, pa.ChunkedArray]:
     for name, column in zip(table.column_names, table.columns, strict=True):
         if pa.types.is_dictionary(column.type):
             column = column.cast(column.type.value_type)
+        elif isinstance(column.type, pa.BaseExtensionType):
+            column = column.cast(column.type.storage_type)
+        if pa.types.is_string_view(column.type):
+            column = column.cast(pa.large_string())
         columns[free_name(name, columns) if name in columns else name] = column
     return columns
 
@@ -63,25 +67,18 @@ def find_column(columns: Iterable[str], *names: str) -> str | None:
     return None
 
 
+def is_binary(column: pa.ChunkedArray) -> bool:
+    return not pa.types.is_nested(column.type) and "binary" in str(column.type)
+
+
 def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """A column of codes or names as trimmed text, null where blank."""
-    if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
+    if pa.types.is_nested(column.type) or is_binary(column):
         return pa.chunked_array([pa.nulls(len(column), pa.large_string())])
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_nan(column), None, column)
     text = pc.utf8_trim_whitespace(column.cast(pa.large_string()))
     return pc.if_else(pc.equal(text, ""), None, text)
-
-
-def listed(names: Iterable[object], most: int = 12) -> str:
-    """Users' names for a message.
-
-    >>> listed(["a", "b", "c"], most=2)
-    'a, b and 1 more'
-    """
-    shown = [str(name)[:60] for name in names]
-    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
-    return ", ".join(shown[:most]) + more or "none"
 
 
 def check_size(name: str, features: int, size: int) -> None:

@@ -11,10 +11,11 @@ from typing import Literal
 from typolith.archives import is_zip, unpack
 from typolith.errors import InputError
 from typolith.gis.geoparquet import read_parquet
-from typolith.gis.layer import Layer, find_column, listed
+from typolith.gis.layer import Layer, find_column
 from typolith.gis.tabular import read_sheet
 from typolith.gis.tiles import Box
 from typolith.tables import WORKBOOKS
+from typolith.wording import listed
 
 Shape = Literal["polygons", "lines", "points"]
 

@@ -10,11 +10,12 @@ import shapely
 
 from typolith.errors import InputError
 from typolith.gis.context import Area
-from typolith.gis.layer import as_text, find_column, listed
-from typolith.gis.nearby import nearest
+from typolith.gis.layer import as_text, find_column
+from typolith.gis.nearby import Finder
 from typolith.gis.tiles import Geometries, Tile
 from typolith.learn.features import Floats, Ints
 from typolith.threads import chunks
+from typolith.wording import listed
 
 REACH = 1500.0
 PIECE = 30.0
@@ -50,6 +51,10 @@ class Roads:
 
     def measures(self, tile: Tile, centres: Floats) -> pd.DataFrame:
         rows, lines = tile.near(self.lines)
+        long = shapely.length(lines) > 10 * REACH
+        lines[long] = shapely.clip_by_rect(
+            lines[long], *centres.min(axis=0) - REACH, *centres.max(axis=0) + REACH
+        )
         distances, classes = nearest_road(centres, lines, self.classes[rows])
         return pd.DataFrame({"road_class": classes, "road_distance": distances})
 
@@ -96,12 +101,13 @@ def nearest_road(centres: Floats, lines: Geometries, classes: Floats) -> tuple[F
     """
     distances, found = np.full(len(centres), REACH), np.full(len(centres), np.nan)
     starts, edges, line = _pieces(lines)
+    middles = Finder(starts + edges / 2)
     rows, count = np.arange(len(centres) if len(line) else 0), 4
     while len(rows):
         unsure = []
         for part in chunks(len(rows), max(2**21 // count, 1)):
             points = centres[rows[part]]
-            to_middles, piece = nearest(starts + edges / 2, points, count, REACH + PIECE)
+            to_middles, piece = middles.nearest(points, count, REACH + PIECE)
             piece = np.minimum(piece, len(line) - 1)
             gaps = _gaps(points[:, None] - starts[piece], edges[piece])
             least = gaps.min(axis=1)

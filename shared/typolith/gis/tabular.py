@@ -11,13 +11,16 @@ import shapely
 
 from typolith.errors import InputError
 from typolith.gis.crs import parse_crs
-from typolith.gis.layer import Layer, as_text, as_wkb, check_size, columns_of, find_column, listed
+from typolith.gis.layer import Layer, as_text, as_wkb, check_size, columns_of, find_column, is_binary
+from typolith.gis.shapes import as_written
 from typolith.tables import read_table, to_numbers
+from typolith.wording import listed
 
 SHAPE_COLUMNS = ("geometry", "wkt", "geom", "the_geom", "shape", "wkt_geom", "geometry_wkt", "footprint")
 LONGITUDES = ("longitude", "lon", "long", "lng", "x", "x_coord", "x_coordinate", "point_x", "easting")
 LATITUDES = ("latitude", "lat", "y", "y_coord", "y_coordinate", "point_y", "northing")
 WKT = r"(?i)^(SRID=\d+;)?\s*((MULTI)?(POINT|POLYGON|LINESTRING)|GEOMETRYCOLLECTION)\s*(Z?M?)\s*\("
+UNREADABLE_WKT = r"(?is)CURVE|CIRCULAR|SURFACE|COLLECTION.*COLLECTION"
 HEX_WKB = r"(?i)^0[01]([0-9a-f]{2}){20,}$"
 MAX_PRJ_BYTES = 100_000
 
@@ -50,27 +53,24 @@ def layer_from_columns(name: str, columns: dict[str, pa.ChunkedArray]) -> Layer:
     )
 
 
-def _is_binary(cells: pa.ChunkedArray) -> bool:
-    return pa.types.is_binary(cells.type) or pa.types.is_large_binary(cells.type)
-
-
 def _holds_shapes(cells: pa.ChunkedArray, pattern: str = f"{WKT}|{HEX_WKB}") -> bool:
-    if _is_binary(cells):
+    if is_binary(cells):
         return pattern != WKT
     return bool(pc.any(pc.match_substring_regex(as_text(cells), pattern)).as_py())
 
 
 def _from_shapes(name: str, columns: dict[str, pa.ChunkedArray], geometry: str) -> Layer:
     others = {column: cells for column, cells in columns.items() if column != geometry}
-    if _is_binary(columns[geometry]):
+    if is_binary(columns[geometry]):
         return Layer(name, others, as_wkb(columns[geometry]), None)
     text = as_text(columns[geometry]).to_pandas()
     codes = set(text.str.extract(r"(?i)^SRID=(\d+);")[0].dropna())
     cells = text.str.replace(r"(?i)^SRID=\d+;", "", regex=True).to_numpy(object, na_value=None)
     is_hex = text.str.match(HEX_WKB).to_numpy()
     shapes = np.empty(len(cells), dtype=object)
-    shapes[is_hex] = shapely.from_wkb(cells[is_hex], on_invalid="fix")
-    shapes[~is_hex] = shapely.from_wkt(np.where(text.str.match(WKT), cells, None)[~is_hex], on_invalid="fix")
+    shapes[is_hex] = as_written(pa.array(map(bytes.fromhex, cells[is_hex]), pa.large_binary()))
+    is_wkt = text.str.match(WKT) & ~text.str.contains(UNREADABLE_WKT)
+    shapes[is_wkt] = shapely.from_wkt(cells[is_wkt], on_invalid="fix")
     codes |= {str(code) for code in np.unique(shapely.get_srid(shapes)) if code > 0}
     if len(codes) > 1:
         raise InputError(f"{name} mixes the coordinate systems {listed(sorted(codes))}. Save it in one.")

@@ -13,7 +13,8 @@ from typolith.errors import InputError
 from typolith.gis.crs import crs_wkt, is_degrees
 from typolith.gis.extract import BuildingExtract
 from typolith.gis.geoparquet import to_layer, to_table, with_nullable_integers
-from typolith.gis.layer import GEOMETRY, Layer, free_name
+from typolith.gis.layer import GEOMETRY, Layer, free_name, is_binary
+from typolith.gis.shapes import as_written
 from typolith.tables import write_csv
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 PREDICTIONS = "predictions"
 ANSWERS = "answers.parquet"
+ALL_DIGITS = 24
+"""Decimals that give back any coordinate exactly. Only those needed are written."""
 RESERVED = ("fid", GEOMETRY)
 """Names that a GeoPackage keeps for itself. Every format avoids them, so that all have the same columns."""
 
@@ -51,7 +54,7 @@ def with_input(table: pd.DataFrame, extract: Path) -> "GeoDataFrame":
 
     layer = beside_input(BuildingExtract.load(extract), table)
     frame = to_table(layer.columns, layer.wkb, layer.crs).to_pandas()
-    frame[GEOMETRY] = _shapes(layer)
+    frame[GEOMETRY] = as_written(layer.wkb)
     return geopandas.GeoDataFrame(frame, crs=layer.crs and json.dumps(layer.crs))
 
 
@@ -61,7 +64,7 @@ def beside_input(extract: BuildingExtract, table: pd.DataFrame) -> Layer:
     ours: dict[str, pa.ChunkedArray] = {}
     if len(extract.manifest.files) > 1:
         ours["file"] = pa.chunked_array(
-            [pa.array(extract.manifest.files).take(extract.places["region"].array)]
+            [pa.array(extract.manifest.files).take(extract.places["region"].to_numpy())]
         )
     for name, cells in table.items():
         ours[free_name(name, ours)] = pa.chunked_array(pa.table({"": cells})[0])
@@ -83,7 +86,9 @@ def write_layer_csv(layer: Layer, path: Path, geometry: bool = True) -> None:
     """Geometry is WKT. A .prj file beside the table names any coordinate system but degrees."""
     columns = {name: flat(cells) for name, cells in layer.columns.items()}
     if geometry:
-        columns[GEOMETRY] = pa.array(shapely.to_wkt(_shapes(layer), rounding_precision=-1), pa.large_string())
+        columns[GEOMETRY] = pa.array(
+            shapely.to_wkt(as_written(layer.wkb), rounding_precision=ALL_DIGITS), pa.large_string()
+        )
     write_csv(with_nullable_integers(pa.table(columns)).to_pandas(), path)
     if geometry and layer.crs and not is_degrees(layer.crs):
         path.with_suffix(".prj").write_text(crs_wkt(layer.crs), encoding="utf-8")
@@ -93,7 +98,7 @@ def flat(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """The column in a type that tables hold: lists and records become JSON, and bytes hexadecimal."""
     if pa.types.is_null(cells.type):
         return cells.cast(pa.large_string())
-    if pa.types.is_nested(cells.type) or "binary" in str(cells.type):
+    if pa.types.is_nested(cells.type) or is_binary(cells):
         return pa.chunked_array([[_as_text(cell) for cell in cells.to_pylist()]], pa.large_string())
     return cells
 
@@ -102,7 +107,3 @@ def _as_text(cell: Any) -> str | None:
     if isinstance(cell, bytes):
         return cell.hex()
     return None if cell is None else json.dumps(cell, default=str, ensure_ascii=False)
-
-
-def _shapes(layer: Layer) -> Any:
-    return shapely.from_wkb(layer.wkb.to_numpy(zero_copy_only=False), on_invalid="fix")
