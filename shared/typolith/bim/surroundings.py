@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from typolith.bim.measures_scales import Columns
+from typolith.bim.measures_scales import Columns, root
 from typolith.bim.meshes import Meshes
 from typolith.bim.surroundings_contacts import HOWS, contacts_in
+from typolith.bim.surroundings_floors import storey_measures
 from typolith.bim.surroundings_rays import OUTLOOK, outlooks
 from typolith.bim.surroundings_scene import Bodies, scene_of
 
@@ -26,6 +27,7 @@ def surroundings(
     columns = {
         "copies": np.log(np.bincount(shapes[rows])[shapes[rows]]),
         **_place(scene.bodies),
+        **storey_measures(scene.bodies),
         **_exposure(outlooks(scene)),
         **_neighbours(scene.bodies, contacts),
     }
@@ -63,17 +65,25 @@ def _exposure(found: np.ndarray) -> Columns:
 
 
 def _neighbours(bodies: Bodies, contacts: pd.DataFrame) -> Columns:
-    count = len(bodies.roots)
-    sizes = np.log(2 * bodies.halves + 0.01)
+    count, boxes, sizes = len(bodies.roots), bodies.boxes(), np.log(2 * bodies.halves + 0.01)
+    row, other, share = (contacts[name].to_numpy() for name in ("row", "other", "share"))
+    of_kind = {how: (contacts["how"] == how).to_numpy() for how in HOWS}
+
+    def total(chosen: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return np.bincount(row[chosen], values[chosen], count)
+
+    def mean(chosen: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Weighted by how much of the element each neighbour touches; 0 with no neighbours."""
+        return total(chosen, (share + 0.01) * values) / np.maximum(total(chosen, share + 0.01), 0.01)
+
     columns = {}
-    for how in HOWS:
-        row, other, share = (
-            contacts[name].to_numpy()[contacts.how == how] for name in ("row", "other", "share")
-        )
-        columns[f"{how}_count"] = np.log1p(np.bincount(row, minlength=count))
-        columns[f"{how}_share"] = np.sqrt(np.minimum(np.bincount(row, share, count), 1))
-        weights = share + 0.01
-        total = np.maximum(np.bincount(row, weights, count), 0.01)
+    for how, chosen in of_kind.items():
+        columns[f"{how}_count"] = np.log1p(total(chosen, chosen))
+        columns[f"{how}_share"] = root(np.minimum(total(chosen, share), 1))
         for axis, name in enumerate(["length", "width", "height"]):
-            columns[f"{how}_{name}"] = np.bincount(row, weights * sizes[other, axis], count) / total
+            columns[f"{how}_{name}"] = mean(chosen, sizes[other, axis])
+    # A window starts above the foot of the wall that holds it, and a door does not.
+    level = of_kind["beside"] | of_kind["around"]
+    columns["sill"] = mean(level, np.arcsinh((boxes[row, 2] - boxes[other, 2]) / 0.3))
+    columns["head"] = mean(level, np.arcsinh((boxes[other, 5] - boxes[row, 5]) / 0.3))
     return columns

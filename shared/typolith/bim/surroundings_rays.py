@@ -13,9 +13,9 @@ from typolith.threads import chunks, map_threads
 REACH = 30.0  # m: a ray that hits nothing so far is in the open
 INSET = 0.0113  # m: rays start under the surface, so as to hit what lies flat against it
 WIDE = 0.53  # m: a side wider than this gets three rays across, not one
-# What is found per side, as means over its rays: whether it is open; the logs of the distances to the first
-# and to the last element hit (the depth within the building); the log of how many are hit; the least depth.
-OUTLOOK = ["open", "gap", "depth", "layers", "least_depth"]
+# Per side, means over its rays: whether they hit nothing, and the logs of the distances to the first element
+# hit and to the last, which is how deep within the building the side lies. Then the least such depth.
+OUTLOOK = ["open", "gap", "depth", "least_depth"]
 
 
 def outlooks(scene: Scene) -> np.ndarray:
@@ -54,24 +54,23 @@ def _look(
                     ray[0, k], ray[1, k] = centres[row, k], sign * axes[row, w, k]
                     for m in range(3):
                         ray[0, k] += own[0, m] * axes[row, m, k]
-                first, last, hits = _cast(scene, row, ray, local, others, faces)
-                found[row, w, side, 0] += weight * (hits == 0)
+                first, last = _cast(scene, row, ray, local, others, faces)
+                found[row, w, side, 0] += weight * (first == REACH)
                 found[row, w, side, 1] += weight * math.log(first + 0.1)
                 found[row, w, side, 2] += weight * math.log(last + 0.1)
-                found[row, w, side, 3] += weight * math.log(hits + 1.0)
                 total, least = total + weight, min(least, last)
-            for column in range(4):
+            for column in range(3):
                 found[row, w, side, column] /= total
-            found[row, w, side, 4] = math.log(least + 0.1)
+            found[row, w, side, 3] = math.log(least + 0.1)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _cast(
     scene: Scene, source: int, ray: np.ndarray, local: np.ndarray, others: np.ndarray, faces: np.ndarray
-) -> tuple[float, float, int]:
-    """The distances to the first and the last other element on a ray, and their number."""
+) -> tuple[float, float]:
+    """The distances to the first and the last other element on a ray; REACH and 0 if there is none."""
     centres, axes, halves, roots = scene.bodies
-    first, last, hits = REACH, 0.0, 0
+    first, last = REACH, 0.0
     for place in range(crossed(scene.tree, np.int64(0), ray, REACH, others)):
         other = others[place]
         if other == source:
@@ -85,9 +84,11 @@ def _cast(
             local[0, m], local[1, m] = origin, step
             a, b = (-halves[other, m] - GRAZE - origin) / step, (halves[other, m] + GRAZE - origin) / step
             enter, leave = max(enter, min(a, b)), min(leave, max(a, b))
-        if enter <= leave and roots[other] >= 0:
+        if enter > leave or (first < enter - INSET and leave - INSET < last):
+            continue  # missed, or between two that were hit
+        if roots[other] >= 0:
             enter = first_hit(scene.triangles, scene.triangle_trees, roots[other], local, REACH, faces)
-        if enter <= leave + GRAZE:
+        if enter <= leave:
             enter = max(enter - INSET, 0.0)
-            first, last, hits = min(first, enter), max(last, enter), hits + 1
-    return first, last, hits
+            first, last = min(first, enter), max(last, enter)
+    return first, last

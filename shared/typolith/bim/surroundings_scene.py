@@ -45,29 +45,38 @@ def scene_of(meshes: Meshes, shapes: np.ndarray, placements: np.ndarray) -> tupl
     """The scene, and which of the elements stand in it: those with a shape and a place of their own."""
     frame = np.zeros(len(meshes), FRAME)
     used = np.intersect1d(shapes, np.flatnonzero(np.diff(meshes.face_starts)))
-    triangles = [np.empty((0, 3, 3))] * len(meshes)
+    large: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     def prepare(batch: slice) -> None:
         for shape in used[batch]:
-            points, faces = in_main_frame(*meshes[shape], frame[shape])
+            mesh = in_main_frame(*meshes[shape], frame[shape])
             if max(frame["sides"][shape]) > SMALL + GRAZE:
-                triangles[shape] = points[faces]
+                large[shape] = mesh
 
     map_threads(prepare, chunks(len(used), BATCH))
-    starts = np.cumsum([0, *map(len, triangles)])
-    roots = np.where(np.diff(starts) > 0, 2 * starts[:-1], -1)
     rows = np.flatnonzero(np.isin(shapes, used) & np.isfinite(placements).all(axis=(1, 2)))
-    bodies = _placed(frame[shapes[rows]], placements[rows], roots[shapes[rows]])
-
+    bodies = _placed(frame[shapes[rows]], placements[rows])
     alone = ~_heaped(_tree(bodies), bodies.centres)
     alone &= 2 * alone.sum() >= len(alone)  # a library of objects, all at the origin, is no building
-    bodies = Bodies(*(column[alone] for column in bodies))
-    a, b, c = (corners := np.concatenate([np.empty((0, 3, 3)), *triangles])).transpose(1, 0, 2)
+    rows, bodies = rows[alone], Bodies(*(column[alone] for column in bodies))
+
+    meshed = np.intersect1d(shapes[rows], np.array(list(large), np.int64))
+    triangles, trees, starts = _triangle_forest([large.pop(shape) for shape in meshed])
+    roots = np.full(len(meshes), -1)
+    roots[meshed] = 2 * starts[:-1]
+    return Scene(bodies._replace(roots=roots[shapes[rows]]), _tree(bodies), triangles, trees), rows
+
+
+def _triangle_forest(meshes: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, Forest, np.ndarray]:
+    """All the meshes' triangles, a tree for each mesh, and where each mesh's triangles start."""
+    triangles = np.concatenate([np.empty((0, 3, 3)), *(points.take(faces, 0) for points, faces in meshes)])
+    starts = np.cumsum([0, *(len(faces) for _, faces in meshes)])
+    a, b, c = triangles.transpose(1, 0, 2)
     boxes = np.hstack([np.minimum(np.minimum(a, b), c) - GRAZE, np.maximum(np.maximum(a, b), c) + GRAZE])
-    return Scene(bodies, _tree(bodies), corners, forest(boxes, starts)), rows[alone]
+    return triangles, forest(boxes, starts), starts
 
 
-def _placed(frame: np.ndarray, placements: np.ndarray, roots: np.ndarray) -> Bodies:
+def _placed(frame: np.ndarray, placements: np.ndarray) -> Bodies:
     turns = placements[:, :3, :3]
     centres = np.einsum("nij,nj->ni", turns, frame["centre"]) + placements[:, :3, 3]
     axes = _about_z(*frame["heading"].T) @ turns.transpose(0, 2, 1)
@@ -77,7 +86,7 @@ def _placed(frame: np.ndarray, placements: np.ndarray, roots: np.ndarray) -> Bod
     angle = np.angle(pull.sum(keepdims=True)) / 4
     upright = _about_z(np.cos(angle), np.sin(angle))[0].T
     middle = np.median(centres, axis=0) if len(centres) else 0
-    return Bodies((centres - middle) @ upright, axes @ upright, halves, roots)
+    return Bodies((centres - middle) @ upright, axes @ upright, halves, np.full(len(frame), -1))
 
 
 def _about_z(cos: np.ndarray, sin: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from typolith.bim.meshes import BATCH, Meshes
 from typolith.threads import chunks, map_threads
 
 MARGIN = 0.01  # in cells: keeps the shape's ends off the cube's outer faces
-SLACK = 1e-9  # in cells: a triangle that only touches a cell fills it, whatever the rounding
+SLACK = 1e-9  # in cells: rounding must not part a triangle from a cell whose corner it touches
 
 
 def voxelise(meshes: Meshes, resolution: int = 24) -> np.ndarray:
@@ -81,8 +81,8 @@ def _fill(vertices: np.ndarray, faces: np.ndarray, resolution: int, grid: np.nda
             for corner in range(3):
                 corners[corner, axis] = (vertices[faces[face, corner], axis] - centre[axis]) * scale + middle
             a, b, c = corners[0, axis], corners[1, axis], corners[2, axis]
-            cells[0, axis] = math.ceil(min(a, min(b, c)) - half[axis])
-            cells[1, axis] = math.floor(max(a, max(b, c)) + half[axis])
+            cells[0, axis] = math.floor(min(a, min(b, c)) + 0.5)  # a face on a boundary fills the upper cell
+            cells[1, axis] = math.floor(max(a, max(b, c)) + 0.5)
             spread += cells[1, axis] > cells[0, axis]
         if spread > 1:  # within one row of cells, a triangle meets them all
             separating_axes(corners, half, axes)
