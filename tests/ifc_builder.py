@@ -133,7 +133,7 @@ class IfcBuilder:
             self.root("IfcRelFillsElement", RelatingOpeningElement=opening, RelatedBuildingElement=filling)
 
     def classify(self, owners, system, code, title=None, parent=None):
-        """Give elements or types a reference, and return it. `parent` is another reference (not in IFC2X3)."""
+        """Give elements or types a new reference, and return it. IFC2X3 has no `parent` references."""
         if system not in self._systems:
             self._systems[system] = self.new("IfcClassification", "Synthetic", "1", None, system)
         reference = self.new("IfcClassificationReference", None, code, title, parent or self._systems[system])
@@ -144,7 +144,7 @@ class IfcBuilder:
         return reference
 
     def properties(self, owner, set_name, values=None, **more):
-        """A property set. A value is text, a number, a boolean, or a pair such as ("IfcLengthMeasure", 2.5)."""
+        """A property set. A value is text, a number, a boolean, or as in ("IfcLengthMeasure", 2.5)."""
         members = []
         for name, value in ((values or {}) | more).items():
             kind, plain = value if isinstance(value, tuple) else (PLAIN_TYPES[type(value)], value)

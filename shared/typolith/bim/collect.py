@@ -42,7 +42,7 @@ def collect_elements(spec: ClassifySpec, folder: Path, progress: Progress) -> No
 
 
 def collect_without_shapes(paths: Sequence[Path], folder: Path) -> None:
-    """A quick extract for inspection: no meshes, grids or measures, and sizes only as the files state them."""
+    """A quick extract for inspection: no meshes, grids or measures, and only the sizes that files state."""
     sources = keep_sources(paths, folder)
     readings = _read(sources, False, lambda share: None)
     from typolith.bim.storing import write_tables

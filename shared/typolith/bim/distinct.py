@@ -11,6 +11,8 @@ from typolith.bim.placements import Matrix
 TOLERANCE = 5e-5
 """Metres by which two copies of a shape may differ. The meshers round to single precision."""
 MAX_LOOKALIKES = 8
+TILT_STEP = 0.002
+"""Radians. Copies of a body whose tilts are this close, as on a railway's gradient, share a shape."""
 
 
 class DistinctShapes:
@@ -20,12 +22,10 @@ class DistinctShapes:
         self.meshes: list[tuple[np.ndarray, np.ndarray]] = []
         self._lookalikes: dict[tuple, list[int]] = {}
 
-    def add(self, mesh: Mesh, linear: Matrix) -> tuple[int, np.ndarray]:
-        """The shape of a mesh under a 3 × 3 map, and where the low corner of its box then lies."""
-        points = linear @ mesh.vertices.T
-        low = points.min(axis=1)
-        points = (points - low[:, None]).astype(np.float32)
-        faces = mesh.faces if _determinant(linear) > 0 else mesh.faces[:, ::-1].copy()
+    def add(self, mesh: Mesh) -> tuple[int, np.ndarray]:
+        """The shape of a mesh, and where the low corner of the mesh's box lies."""
+        low, faces = mesh.vertices.min(axis=0), mesh.faces
+        points = (mesh.vertices - low).T.astype(np.float32)
         # Sizes are often whole or half millimetres, so the bins' edges avoid both.
         extents = [math.floor(1000 * extent + 0.3) for extent in points.max(axis=1).tolist()]
         candidates = self._lookalikes.setdefault((points.shape, zlib.crc32(faces), *extents), [])
@@ -52,6 +52,9 @@ def headings(frames: Matrix) -> Matrix:
     return turns
 
 
-def _determinant(linear: Matrix) -> float:
-    (a, b, c), (d, e, f), (g, h, i) = linear.tolist()
-    return a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
+def stances(linears: Matrix) -> list[bytes]:
+    """For each 3 × 3 map, a key that is equal for maps that scale alike and tilt nearly alike."""
+    scales = np.linalg.norm(linears, axis=1, keepdims=True)
+    tilts = (linears / scales).round(6)
+    keys = np.hstack([(tilts / TILT_STEP).round(), np.sign(tilts), (1e6 * np.log(scales)).round()])
+    return [key.tobytes() for key in keys.astype(np.int32)]

@@ -1,20 +1,22 @@
 """Every element's shape and place. Of the copies of a shared body, only one is meshed."""
 
+import tempfile
 from collections.abc import Hashable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from typolith.bim.bodies import mapped
-from typolith.bim.distinct import DistinctShapes, headings
-from typolith.bim.entities import Entity, instances, many, one
+from typolith.bim.centring import cut_groups, write_centred
+from typolith.bim.distinct import DistinctShapes, headings, stances
+from typolith.bim.entities import Entity, many, one
 from typolith.bim.meshes import Meshes
-from typolith.bim.meshing import MAX_COORDINATE, MAX_ELEMENT_TRIANGLES, Mesh, Meshing
-from typolith.bim.placements import Matrix, Placements
+from typolith.bim.meshing import MAX_ELEMENT_TRIANGLES, Mesh, Meshing
+from typolith.bim.placements import IDENTITY, MAX_COORDINATE, Matrix, Placements
 from typolith.bim.readings import Shapes
 from typolith.bim.structure import Structure
 
-OPENINGS = (("IfcRelVoidsElement", "RelatingBuildingElement"), ("IfcRelProjectsElement", "RelatingElement"))
+SWEPT_ALONG_ALIGNMENTS = {"IfcSectionedSolidHorizontal", "IfcSectionedSurface"}
 
 
 class Geometry:
@@ -27,15 +29,25 @@ class Geometry:
         self._frames = np.tile(np.eye(4), (len(bodies), 1, 1))
         self._original: dict[int, int] = {}
         """For each row with a body, the row that is meshed for it."""
-        cut, first_rows = self._cut_rows(), {}
+        groups = cut_groups(structure)
+        cut = {member.id() for group in groups for member in group}
+        first_rows: dict[Hashable, int] = {}
+        swept = set()
         for row, (element, body) in enumerate(zip(structure.elements, bodies, strict=True)):
-            frame, key = _frame_and_key(element, body, placements)
+            items = [item for representation in body for item in many(representation, "Items")]
+            frame, key = _frame_and_key(element, items, placements)
             if frame is not None:
                 self._frames[row] = frame
-            if body:
-                self._original[row] = row if frame is None or row in cut else first_rows.setdefault(key, row)
-        originals = sorted(set(self._original.values()))
-        self._meshing = Meshing(path, name, [structure.elements[row].id() for row in originals])
+            if items:
+                unique = frame is None or element.id() in cut
+                self._original[row] = row if unique else first_rows.setdefault(key, row)
+                if self._original[row] == row and items[0].is_a() in SWEPT_ALONG_ALIGNMENTS:
+                    swept.add(element.id())
+        step_ids = [structure.elements[row].id() for row in sorted(set(self._original.values()))]
+        self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        centred = Path(self._scratch.name) / "centred.ifc"
+        self._anchors = write_centred(path, centred, structure, groups, placements)
+        self._meshing = Meshing(centred, name, step_ids, swept)
 
     def mesh(self) -> Iterator[float]:
         """Wait for the meshers, and yield the share that is done."""
@@ -43,46 +55,38 @@ class Geometry:
 
     def close(self) -> None:
         self._meshing.close()
+        self._scratch.cleanup()
 
     def shapes(self) -> Shapes:
         count = len(self._frames)
         turns = headings(self._frames)
-        shape, placements = np.full(count, -1, np.int32), np.tile(np.eye(4), (count, 1, 1))
-        distinct, known = DistinctShapes(), {}
-        own = self._own_meshes()
-        for row in range(count):
+        linears = turns.transpose(0, 2, 1) @ self._frames[:, :3, :3]
+        shape, lows = np.full(count, -1, np.int32), np.zeros((count, 3, 1))
+        distinct, own = DistinctShapes(), self._own_meshes()
+        known: dict[tuple[int, bytes], tuple[int, np.ndarray]] = {}
+        for row, stance in enumerate(stances(linears)):
             if row in own:
-                original = self._original[row]
-                linear = turns[row].T @ self._frames[row, :3, :3]
-                key = (original, (linear.round(6) + 0.0).tobytes())
+                # Copies are placed by a point of the body, since their frame's origin can be far from it.
+                key, pivot = (self._original[row], stance), linears[row] @ own[row].vertices[0]
                 if key not in known:
-                    known[key] = distinct.add(own[row], linear)
-                shape[row], low = known[key]
+                    number, low = distinct.add(own[row].mapped(linears[row]))
+                    known[key] = number, low - pivot
+                shape[row], lows[row, :, 0] = known[key][0], known[key][1] + pivot
             elif assembled := self._assembled(row, own):
-                shape[row], low = distinct.add(assembled, turns[row].T)
-            else:
-                continue
-            placements[row, :3, :3] = turns[row]
-            placements[row, :3, 3] = self._frames[row, :3, 3] + turns[row] @ low
+                shape[row], lows[row, :, 0] = distinct.add(assembled.mapped(turns[row].T))
+        placements = np.tile(np.eye(4), (count, 1, 1))
+        placements[shape >= 0, :3] = np.dstack([turns, self._frames[:, :3, 3:] + turns @ lows])[shape >= 0]
         meshes = Meshes.of(distinct.meshes)
         return Shapes(meshes, shape, placements, _boxes(meshes, shape, placements), self._notes(shape))
 
-    def _cut_rows(self) -> set[int]:
-        """Elements that openings or projections make unlike other copies of their body."""
-        structure = self._structure
-        hosts = (one(link, side) for kind, side in OPENINGS for link in instances(structure.model, kind))
-        rows = {structure.row_of.get(host.id()) for host in hosts if host is not None}
-        return {part for row in rows if row is not None for part in structure.with_parts(row)}
-
     def _own_meshes(self) -> dict[int, Mesh]:
         """By row, each body in the coordinates of its frame."""
-        local = {}
+        local, inverses = {}, np.linalg.inv(self._frames)
         for row in set(self._original.values()):
-            if mesh := self._meshing.meshes.pop(self._structure.elements[row].id(), None):
-                frame = self._frames[row]
-                local[row] = _mapped(
-                    Mesh(mesh.vertices - frame[:3, 3], mesh.faces), np.linalg.inv(frame[:3, :3])
-                )
+            step_id = self._structure.elements[row].id()
+            if mesh := self._meshing.meshes.pop(step_id, None):
+                back = inverses[row] @ self._anchors.get(step_id, IDENTITY)
+                local[row] = mesh.mapped(back[:3, :3], back[:3, 3])
         return {row: local[original] for row, original in self._original.items() if original in local}
 
     def _assembled(self, row: int, own: dict[int, Mesh]) -> Mesh | None:
@@ -92,8 +96,9 @@ class Geometry:
             return None
         vertices, faces, start = [], [], 0
         for part in parts:
-            mesh = _mapped(own[part], self._frames[part, :3, :3])
-            vertices.append(mesh.vertices + (self._frames[part, :3, 3] - self._frames[row, :3, 3]))
+            frame = self._frames[part]
+            mesh = own[part].mapped(frame[:3, :3], frame[:3, 3] - self._frames[row, :3, 3])
+            vertices.append(mesh.vertices)
             faces.append(mesh.faces + start)
             start += len(mesh.vertices)
         return Mesh(np.concatenate(vertices), np.concatenate(faces))
@@ -112,12 +117,11 @@ class Geometry:
 
 
 def _frame_and_key(
-    element: Entity, body: list[Entity], placements: Placements
+    element: Entity, items: list[Entity], placements: Placements
 ) -> tuple[Matrix | None, Hashable]:
-    """The frame in which the body is drawn, and a key that is equal for bodies that are equal in it."""
-    items = [item for representation in body for item in many(representation, "Items")]
+    """The frame in which a body is drawn, and a key that is equal for bodies that are equal in it."""
     frame = placements.of(element)
-    if frame is None or not np.abs(frame).max() < MAX_COORDINATE:
+    if frame is None:
         return None, None
     if len(items) == 1 and mapped(items[0]) is not None:
         target = placements.target(items[0])
@@ -128,13 +132,6 @@ def _frame_and_key(
         if mapped(item) is None
         else (one(item, "MappingSource").id(), placements.target(item).tobytes())
         for item in items
-    )
-
-
-def _mapped(mesh: Mesh, linear: Matrix) -> Mesh:
-    """A mirrored mesh has its triangles turned over, so that they still face out."""
-    return Mesh(
-        mesh.vertices @ linear.T, mesh.faces if np.linalg.det(linear) > 0 else mesh.faces[:, ::-1].copy()
     )
 
 

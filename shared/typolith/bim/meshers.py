@@ -1,10 +1,15 @@
 """The two meshers. Each runs in a limited child, and imports only its own library."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-RawMesh = tuple[bytes, bytes]
-"""Vertices as float64 triples in world metres, and triangles as triples of 32-bit indices."""
+KERNEL = "hybrid-cgal-simple-opencascade"
+ALIGNMENT_STEP = 10.0
+"""Metres between the cross-sections of a solid that follows a road or a railway."""
+
+RawMesh = tuple[bytes, bytes, list[float] | None]
+"""Float64 vertices in metres, 32-bit triangles, and the origin from which the mesher rounded, if it did."""
 Batch = dict[int, RawMesh]
 """By step id. An element that gave no mesh is absent."""
 
@@ -15,27 +20,33 @@ def ifclite_meshes(path: Path, batches: list[list[int]]) -> Iterator[Batch]:
     data = path.read_bytes()
     for batch in batches:
         try:
-            elements = ifclite_geom.geometry_data_buffers(data, ids=set(batch))["elements"]
+            found = ifclite_geom.geometry_data_buffers(data, ids=set(batch))
         except RuntimeError:
-            elements = {}
-        yield {step_id: (mesh["vertices"], mesh["faces"]) for step_id, mesh in elements.items()}
+            yield {}
+        else:
+            origin = found["rtc_offset"]
+            yield {key: (mesh["vertices"], mesh["faces"], origin) for key, mesh in found["elements"].items()}
 
 
 def ifcopenshell_meshes(path: Path, batches: list[list[int]]) -> Iterator[Batch]:
-    import ifcopenshell
+    """A body that its openings break, or leave nothing of, is taken without them."""
     import ifcopenshell.geom
 
     model = ifcopenshell.open(path, format=".ifc", lazy=True)
     settings = ifcopenshell.geom.settings()
     settings.set("use-world-coords", True)
-    for batch in batches:
-        meshes = {}
-        for step_id in batch:
-            try:
+    settings.set("function-step-param", ALIGNMENT_STEP)
+
+    def meshed(step_id: int) -> RawMesh | None:
+        for whole in (False, True):
+            settings.set("disable-opening-subtractions", whole)
+            with suppress(RuntimeError):
                 shape = ifcopenshell.geom.create_shape(
-                    settings, model.by_id(step_id), geometry_library="hybrid-cgal-simple-opencascade"
+                    settings, model.by_id(step_id), geometry_library=KERNEL
                 )
-            except RuntimeError:
-                continue
-            meshes[step_id] = shape.geometry.verts_buffer, shape.geometry.faces_buffer
-        yield meshes
+                if faces := shape.geometry.faces_buffer:
+                    return shape.geometry.verts_buffer, faces, None
+        return None
+
+    for batch in batches:
+        yield {step_id: mesh for step_id in batch if (mesh := meshed(step_id))}

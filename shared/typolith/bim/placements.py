@@ -6,37 +6,50 @@ import numpy as np
 from numpy.typing import NDArray
 
 from typolith.bim.entities import Entity, number, one, value
+from typolith.bim.units import Units
 
 Matrix = NDArray[np.float64]
 Vector = tuple[float, float, float]
 X, Y, Z = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
 ORIGIN = (0.0, 0.0, 0.0)
+IDENTITY = np.eye(4)
+MAX_COORDINATE = 1e9
+"""Metres. Nothing on Earth is this far from its origin."""
 
 
 class Placements:
-    def __init__(self, metres: float) -> None:
-        self._metres = metres
+    def __init__(self, units: Units, linear_frames: dict[int, Matrix]) -> None:
+        self.units = units
+        self._linear_frames = linear_frames
         self._known: dict[int, Matrix | None] = {}
 
     def of(self, product: Entity | None) -> Matrix | None:
-        """None for a product that has no placement, or one on a grid or an alignment."""
+        """None for a product that has no placement, a broken one, or one on a grid."""
         chain, placement = [], one(product, "ObjectPlacement")
         if placement is None:
             return None
         while placement is not None and placement.id() not in self._known:
             self._known[placement.id()] = None  # Ends a loop.
-            if placement.is_a() != "IfcLocalPlacement":
-                return None
             chain.append(placement)
             placement = one(placement, "PlacementRelTo")
-        matrix = np.eye(4) if placement is None else self._known[placement.id()]
-        if matrix is None:
-            return None
+        matrix = IDENTITY if placement is None else self._known[placement.id()]
         for link in reversed(chain):
-            axes = one(link, "RelativePlacement")
-            matrix = matrix @ self._matrix(one(axes, "Location"), _axes(axes, "Axis", "RefDirection"))
-            self._known[link.id()] = matrix
+            if matrix is None or (relative := self._relative(link)) is None:
+                return None
+            matrix = self._known[link.id()] = matrix @ relative
         return matrix
+
+    def _relative(self, placement: Entity) -> Matrix | None:
+        axes = one(placement, "CartesianPosition") if placement.is_a() == "IfcLinearPlacement" else None
+        axes = one(placement, "RelativePlacement") if axes is None else axes
+        location, turned = one(axes, "Location"), _axes(axes, "Axis", "RefDirection")
+        if placement.id() in self._linear_frames:
+            matrix = self._linear_frames[placement.id()] @ self._matrix(None, turned)
+        elif location is not None and location.is_a() == "IfcCartesianPoint":
+            matrix = self._matrix(location, turned)
+        else:
+            return None
+        return matrix if abs(matrix).max() < MAX_COORDINATE else None
 
     def target(self, mapped_item: Entity) -> Matrix:
         """How a mapped item moves, turns, mirrors and scales the shape that it copies."""
@@ -48,7 +61,7 @@ class Placements:
         return self._matrix(one(operator, "LocalOrigin"), (x, y, z)) * scales
 
     def _matrix(self, location: Entity | None, axes: tuple[Vector, Vector, Vector]) -> Matrix:
-        origin = [self._metres * coordinate for coordinate in _vector(location, ORIGIN)]
+        origin = [self.units.metres * coordinate for coordinate in _vector(location, ORIGIN)]
         return np.array([*zip(*axes, origin, strict=True), (0.0, 0.0, 0.0, 1.0)])
 
 

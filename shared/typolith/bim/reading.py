@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from typolith.bim.alignments import linear_frames
 from typolith.bim.attributes import attribute_columns, element_materials
 from typolith.bim.bodies import body, colours, layers, representations
 from typolith.bim.entities import Entity
@@ -34,7 +35,7 @@ def read_source(source: Source, with_shapes: bool) -> Iterator[float | Reading]:
         path = mended_copy(source.path, scratch)
         structure = Structure(open_mended(path, source.name), source.name)
         units = Units(structure.model)
-        placements = Placements(units.metres)
+        placements = Placements(units, linear_frames(structure.model, path, units.metres))
         bodies = [body(element) for element in structure.elements]
         meshed = bodies if with_shapes else [[] for _ in bodies]
         geometry = stack.enter_context(closing(Geometry(path, source.name, structure, meshed, placements)))

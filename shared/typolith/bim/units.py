@@ -10,7 +10,6 @@ from typolith.bim.structure import MAX_DEPTH
 Power = Literal[0, 1, 2, 3]
 """1 for a length, 2 for an area, 3 for a volume, and 0 for any other number."""
 
-UNIT_TYPES: dict[str, Power] = {"LENGTHUNIT": 1, "AREAUNIT": 2, "VOLUMEUNIT": 3}
 PER_SI = (1.0, 1000.0, 1.0, 1.0)
 """By power: how many of our units make one SI unit."""
 PREFIXES = {"KILO": 1e3, "HECTO": 1e2, "DECA": 10.0, "DECI": 0.1, "CENTI": 0.01, "MILLI": 1e-3, "MICRO": 1e-6}
@@ -35,14 +34,13 @@ NO_AMOUNT = Amount(math.nan)
 
 
 class Units:
-    """The units that a model declares. Where it declares none they are SI's."""
+    """The units that a model declares: the first of each type, and SI's where it declares none."""
 
     def __init__(self, model: Model) -> None:
-        self._si = [1.0] * 4
-        for project in instances(model, "IfcProject")[:1]:
-            for unit in many(one(project, "UnitsInContext"), "Units"):
-                if power := UNIT_TYPES.get(text(unit, "UnitType")):
-                    self._si[power] = _in_si(unit)
+        declared = many(one(next(iter(instances(model, "IfcProject")), None), "UnitsInContext"), "Units")
+        first = {text(unit, "UnitType"): unit for unit in reversed(declared)}
+        self._si = [1.0, *(_in_si(first.get(kind)) for kind in ("LENGTHUNIT", "AREAUNIT", "VOLUMEUNIT"))]
+        self.step_ids = sorted(unit.id() for unit in first.values())
 
     @property
     def metres(self) -> float:
