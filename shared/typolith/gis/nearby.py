@@ -10,17 +10,25 @@ from typolith.threads import chunks, map_threads, thread_count
 CHUNK_ROWS = 8192
 
 
-def nearest(sources: Floats, points: Floats, count: int, reach: float) -> tuple[Floats, Ints]:
-    """Each point's distances to its `count` nearest sources, and their positions.
+class Finder:
+    """Finds the nearest of a set of sources.
 
-    Beyond `reach` the distance is infinite and the position is `len(sources)`.
-
-    >>> nearest(np.array([[0.0, 0.0], [9.0, 0.0]]), np.array([[3.0, 4.0]]), 2, reach=6)
+    >>> Finder(np.array([[0.0, 0.0], [9.0, 0.0]])).nearest(np.array([[3.0, 4.0]]), 2, reach=6)
     (array([[ 5., inf]]), array([[0, 2]]))
     """
-    tree = KDTree(sources, leafsize=16, balanced_tree=False, compact_nodes=False)
-    distances, positions = tree.query(points, count, distance_upper_bound=reach, workers=thread_count())
-    return distances.reshape(-1, count), positions.reshape(-1, count)
+
+    def __init__(self, sources: Floats) -> None:
+        self._tree = KDTree(sources, leafsize=16, balanced_tree=False, compact_nodes=False)
+
+    def nearest(self, points: Floats, count: int, reach: float = np.inf) -> tuple[Floats, Ints]:
+        """Each point's distances and sources. Past `reach` they are infinite and one more than the last."""
+        workers = thread_count() if len(points) > CHUNK_ROWS else 1
+        distances, sources = self._tree.query(points, count, distance_upper_bound=reach, workers=workers)
+        return distances.reshape(-1, count), sources.reshape(-1, count)
+
+
+def nearest(sources: Floats, points: Floats, count: int, reach: float = np.inf) -> tuple[Floats, Ints]:
+    return Finder(sources).nearest(points, count, reach)
 
 
 def local_sums(sources: Floats, values: Floats, points: Floats, radius: float) -> Floats:

@@ -1,0 +1,52 @@
+"""From a learner's probabilities to a choice: neighbours agree, and rare classes get their due."""
+
+import numpy as np
+
+from typolith.gis.nearby import nearest
+from typolith.gis.neighbourhood import NEXT_DOOR_REACH
+from typolith.gis.stock import Stock
+from typolith.learn.calibration import Signals
+from typolith.learn.features import Floats, Ints
+
+NEIGHBOURS = 8
+
+
+def normalised(weights: Floats) -> Floats:
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def kinship(stock: Stock, one: Ints, other: Ints, distances: Floats) -> Floats:
+    """From 0 to 1: how far two buildings are of a piece, being close together and alike in size."""
+    sizes, other_sizes = stock.sizes[one], stock.sizes[other]
+    gaps = np.maximum(distances - (np.exp(sizes / 2) + np.exp(other_sizes / 2)) / 2, 0)
+    return np.exp(-((sizes - other_sizes) ** 2) / 2) / (1 + (gaps / 15) ** 2)
+
+
+def agreed(stock: Stock, buildings: Ints, probabilities: Floats, strength: float) -> Floats:
+    """A second pass: each of these buildings leans towards what was predicted of its like among them."""
+    if not strength or len(buildings) < 2:
+        return probabilities
+    centres = stock.centres[buildings]
+    distances, which = nearest(centres, centres, NEIGHBOURS + 1, NEXT_DOOR_REACH)
+    own = np.log(probabilities + 1e-4)
+    sums, totals = own.copy(), np.ones(len(buildings))
+    for distance, other in zip(distances.T, which.T % len(buildings), strict=True):
+        weights = strength * kinship(stock, buildings, buildings[other], distance) * (distance > 0)
+        sums += weights[:, None] * own[other]
+        totals += weights
+    return normalised(np.exp(sums / totals[:, None]))
+
+
+def chosen(probabilities: Floats, shares: Floats, favour: Floats | float) -> Ints:
+    """The likeliest class, once rare ones are favoured: that is what raises macro F1.
+
+    >>> probabilities, shares = np.array([[0.6, 0.4]]), np.array([0.9, 0.1])
+    >>> chosen(probabilities, shares, 0), chosen(probabilities, shares, 0.5)
+    (array([0]), array([1]))
+    """
+    return (probabilities * shares ** -np.reshape(favour, (-1, 1))).argmax(axis=1)
+
+
+def signals(probabilities: Floats, predicted: Ints) -> Signals:
+    chance = np.clip(probabilities[np.arange(len(predicted)), predicted], 1e-3, 1 - 1e-4)
+    return {"odds": np.log(chance / (1 - chance))}

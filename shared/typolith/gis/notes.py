@@ -1,0 +1,81 @@
+"""What the user should know of how the buildings were predicted."""
+
+import numpy as np
+import pandas as pd
+
+from typolith.gis.answering import AWAY, Answers, missing_layers
+from typolith.gis.details import Details, damaged
+from typolith.gis.kinds import KINDS, kind_counts
+from typolith.gis.stock import FOREIGN, UNLABELLED, Stock, sample
+from typolith.gis.verdicts import Verdicts
+from typolith.learn.drift import SAMPLE_ROWS, drift_notes, profile
+from typolith.learn.features import Ints
+from typolith.learn.model import Model
+from typolith.learn.status import NOISE_NOTE
+from typolith.wording import counted, listed
+
+
+def usual_ranges(stock: Stock, names: list[str]) -> pd.DataFrame:
+    return profile(_some(stock, names, stock.labelled))
+
+
+def job_notes(
+    stock: Stock, model: Model, details: Details, answers: Answers, verdicts: Verdicts
+) -> list[str]:
+    notes = []
+    if len(stock) and not answers.informative.any():
+        notes.append(NOISE_NOTE)
+    if missing := missing_layers(stock, details):
+        notes.append(
+            f"The model was trained with {listed(missing)}, which this run lacks. Its confidence was "
+            "calibrated without them, so it accepts less. Give them for better predictions."
+        )
+    if away := int((~details.at_home(stock)).sum()):
+        evidence = (
+            f"the input's own {len(answers.checked.buildings):,} labels there. Train on those labels to learn from them"
+            if answers.checked
+            else "the far ends of the training area, with a margin. A few dozen labels there would test it"
+        )
+        notes.append(
+            f"{counted(away, 'building')} lie in a new region, kilometres from any label that the model "
+            f"learned. Their confidence rests on {evidence}."
+        )
+    if foreign := int((stock.targets == FOREIGN).sum()):
+        notes.append(f"{counted(foreign, 'label')} of classes that the model lacks could not be checked.")
+    return notes + _rare_kinds(details, verdicts) + _drift(stock, model, answers)
+
+
+def _rare_kinds(details: Details, verdicts: Verdicts) -> list[str]:
+    counts = kind_counts(verdicts.kinds[verdicts.unknown])
+    found = [
+        f"{kind} ({counts[kind]:,}, with {details.kinds.get(kind, 0):,} labelled)"
+        for kind in KINDS
+        if counts[kind]
+    ]
+    return [f"Kinds that the labels hardly cover go to review: {'; '.join(found)}."] if found else []
+
+
+def _drift(stock: Stock, model: Model, answers: Answers) -> list[str]:
+    usual = model.tables.get("usual")
+    kinds = {} if usual is None else {name: dtype.kind for name, dtype in usual.dtypes.items()}
+    if (
+        usual is None
+        or kinds != {"feature": "O", "low": "f", "high": "f"}
+        or usual["feature"].duplicated().any()
+    ):
+        raise damaged("feature ranges")
+    away = answers.situations >= AWAY
+    batches = {
+        "The unlabelled buildings": np.flatnonzero(~away & (stock.targets == UNLABELLED)),
+        "The buildings in the new region": np.flatnonzero(away),
+    }
+    names = list(usual["feature"])
+    return [
+        note
+        for what, batch in batches.items()
+        for note in drift_notes(usual, _some(stock, names, batch), what)
+    ]
+
+
+def _some(stock: Stock, names: list[str], buildings: Ints) -> pd.DataFrame:
+    return stock.features(names, buildings[sample(np.ones(len(buildings)), SAMPLE_ROWS / 2)[0]]).numbers

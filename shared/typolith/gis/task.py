@@ -1,0 +1,222 @@
+"""The building job: from an extract and labels to a model, and from a model to an answer for every row."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from typolith.errors import InputError
+from typolith.gis import used
+from typolith.gis.answering import SITUATIONS, Answers, answer, recalibrated
+from typolith.gis.details import Details, home_squares
+from typolith.gis.examples import example_table, similar
+from typolith.gis.extract import BuildingExtract
+from typolith.gis.flood_totals import flood_totals
+from typolith.gis.kinds import kind_counts, kinds_of, rare_kinds
+from typolith.gis.labels import BuildingLabels, choose_labels, used_columns
+from typolith.gis.neighbour_labels import KnownLabels, feature_names
+from typolith.gis.next_buildings import next_buildings, ranking
+from typolith.gis.notes import job_notes, usual_ranges
+from typolith.gis.paper_training import paper_features, train_paper
+from typolith.gis.stock import Stock
+from typolith.gis.training import train_auto
+from typolith.gis.validation import block_metres
+from typolith.gis.verdicts import Verdicts, judge, reasons
+from typolith.gis.writing import write_predictions
+from typolith.learn.features import Features, Floats, Ints
+from typolith.learn.model import Model, ModelInfo, load_model
+from typolith.learn.splits import grouped_folds
+from typolith.learn.status import status_counts
+from typolith.learn.task import Outcome
+from typolith.progress import Progress
+from typolith.spec import OccupancySpec
+from typolith.summary import FloodTotal, Summary
+
+POSITION = ("longitude", "latitude")
+MANY_LABELS = 10_000
+
+
+class BuildingTask:
+    def __init__(self, spec: OccupancySpec, extract: Path, progress: Progress) -> None:
+        self.spec, self.extract, self.progress = spec, BuildingExtract.load(extract), progress
+
+    @property
+    def labels(self) -> pd.Series:
+        return self._chosen.values
+
+    @cached_property
+    def groups(self) -> Mapping[str, Ints]:
+        stock = self._stock(self.labels, pd.DataFrame())
+        metres = block_metres(stock)
+        regions = pd.factorize(stock.regions)[0]
+        found = {"point": stock.points, "block": stock.blocks(metres), "region": regions}
+        return {
+            name: self._by_row(stock, np.unique(values, return_inverse=True)[1], -1)
+            for name, values in found.items()
+        }
+
+    def features(self, labels: pd.Series) -> Features:
+        stock = self._stock(labels, self._used_numbers)
+        numbers = stock.features(self._feature_names(), np.arange(len(stock))).numbers
+        if self.spec.learner == "auto":
+            names = feature_names(self._classes(labels), stock.class_shares)
+            known = KnownLabels.of(stock, stock.labelled, stock.class_shares)
+            numbers = pd.DataFrame(known.features(np.arange(len(stock))), columns=names).join(numbers)
+        return Features(numbers.set_axis(stock.rows).reindex(range(len(self.extract))))
+
+    def solve(self, labels: pd.Series) -> Outcome:
+        classes, names = self._classes(labels), self._feature_names()
+        if len(classes) < 2:
+            raise InputError(
+                f"Training needs labels of two classes on rows with geometry, and there are "
+                f"{'only ' + classes[0] + ' labels' if classes else 'none'}. Label more buildings, or give --model."
+            )
+        with self.progress.phase("Training") as advance:
+            stock = self._stock(labels, self._used_numbers)
+            details = self._details(stock, names)
+            if self.spec.learner == "auto":
+                trained = train_auto(stock, names, classes, details, self.extract.manifest.files, advance)
+            else:
+                trained = train_paper(stock, names, classes, details, self.spec, advance)
+            info = ModelInfo(
+                kind="buildings",
+                classes=dict.fromkeys(classes, ""),
+                label_source=self._chosen.source,
+                learner=trained.description,
+                calibrations=trained.calibrations,
+                validation=trained.scores,
+                details=trained.details.model_dump(),
+            )
+            usual = usual_ranges(stock, [name for name in names if name not in POSITION])
+            model = Model(info, trained.fitted, {"usual": usual, "examples": example_table(stock)})
+        return self._outcome(stock, model, labels, self._chosen.notes + trained.notes, trained=True)
+
+    def apply(self, model: Model) -> Outcome:
+        details = Details.of(model)
+        chosen = choose_labels(self.extract, self.spec, model.info.label_source, details.scheme)
+        numbers = used.encoded(used.columns_present(self.extract, self.spec, details.used), details.used)
+        stock = self._stock(chosen.values, numbers, list(model.info.classes))
+        return self._outcome(stock, model, chosen.values, chosen.notes, trained=False)
+
+    def write(self, outcome: Outcome, results: Path) -> None:
+        write_predictions(self.extract, outcome.table, results, self.spec.format)
+
+    @cached_property
+    def _chosen(self) -> BuildingLabels:
+        if self.spec.model:
+            model = load_model(self.spec.model, "buildings")
+            return choose_labels(self.extract, self.spec, model.info.label_source, Details.of(model).scheme)
+        return choose_labels(self.extract, self.spec)
+
+    @cached_property
+    def _used_columns(self) -> pd.DataFrame:
+        return used_columns(self.extract, self.spec, self._chosen.source)
+
+    @cached_property
+    def _used_numbers(self) -> pd.DataFrame:
+        return used.encoded(self._used_columns, used.encoding_of(self._used_columns))
+
+    def _classes(self, labels: pd.Series) -> list[str]:
+        return sorted(labels[self.extract.places["longitude"].notna().to_numpy()].dropna().unique())
+
+    def _stock(self, labels: pd.Series, more: pd.DataFrame, classes: list[str] | None = None) -> Stock:
+        numbers = pd.concat([self.extract.measures, more], axis="columns")
+        return Stock.of(self.extract.places, numbers, labels, classes or self._classes(labels))
+
+    def _feature_names(self) -> list[str]:
+        names = list(self.extract.measures)
+        chosen = (
+            [name for name in names if name not in POSITION]
+            if self.spec.learner == "auto"
+            else paper_features(names)
+        )
+        return chosen + list(self._used_numbers)
+
+    def _details(self, stock: Stock, names: list[str]) -> Details:
+        metres, encoding = block_metres(stock), used.encoding_of(self._used_columns)
+        blocks, labelled = stock.blocks(metres)[stock.labelled], stock.labelled
+        folds = grouped_folds(blocks, stock.targets[labelled], 3 if len(labelled) > MANY_LABELS else 5)
+        blocks, first = np.unique(blocks, return_index=True)
+        layers = {f"--{layer}": found for layer, found in self.extract.manifest.context.items()}
+        layers |= {
+            f"--use {column}": used.feature_names(column, values) for column, values in encoding.items()
+        }
+        kinds = kind_counts(kinds_of(stock)[labelled])
+        return Details(
+            scheme=self.spec.classes,
+            used=encoding,
+            layers={layer: [name for name in found if name in names] for layer, found in layers.items()},
+            shares=stock.class_shares.tolist(),
+            block_metres=metres,
+            blocks=blocks.tolist(),
+            folds=folds[first].tolist(),
+            home=home_squares(stock),
+            kinds=kinds,
+            rare_kinds=rare_kinds(stock, kinds),
+        )
+
+    def _outcome(
+        self, stock: Stock, model: Model, labels: pd.Series, notes: list[str], trained: bool
+    ) -> Outcome:
+        details, classes = Details.of(model), list(model.info.classes)
+        with self.progress.phase("Predicting"):
+            answers = answer(stock, model, details)
+            verdicts = judge(stock, answers, details, self.spec)
+            table = self._table(stock, model, labels, answers, verdicts)
+            picks = next_buildings(stock, np.flatnonzero(verdicts.status == "review"), verdicts.confidence)
+            tables, flood = {"next_labels": ranking(stock, *picks, table)}, []
+            if self.extract.flood is not None:
+                tables["flood"] = flood_totals(stock, answers, verdicts, self.extract.flood, classes)
+                flood = [FloodTotal(**total) for total in tables["flood"].to_dict("records")]
+            notes = self.extract.notes + notes + job_notes(stock, model, details, answers, verdicts)
+        scores = model.info.validation if trained else []
+        if checked := answers.checked:
+            saved = model.info.calibrations[SITUATIONS[answers.situations[checked.buildings[0]]]]
+            scores = [
+                checked.score(stock, "the input's own labels", recalibrated(stock, saved, checked), classes)
+            ]
+        summary = Summary(
+            kind="buildings",
+            files=self.extract.manifest.files,
+            trained=trained,
+            label_source=model.info.label_source,
+            learner=model.info.learner,
+            classes=model.info.classes,
+            precision=self.spec.precision,
+            statuses=status_counts(table["status"]),
+            notes=notes,
+            validation=scores,
+            data_quality=self.extract.manifest.data_quality,
+            flood=flood,
+        )
+        return Outcome(table, self._by_row(stock, answers.probabilities, np.nan), model, summary, tables)
+
+    def _table(
+        self, stock: Stock, model: Model, labels: pd.Series, answers: Answers, verdicts: Verdicts
+    ) -> pd.DataFrame:
+        classes = list(model.info.classes)
+        chances = {f"p_{name}": column for name, column in zip(classes, answers.probabilities.T, strict=True)}
+        table = pd.DataFrame(
+            {
+                "predicted": pd.array(classes, dtype="str").take(answers.predicted),
+                "confidence": verdicts.confidence,
+                "entropy": verdicts.entropy,
+                "status": pd.array(verdicts.status, dtype="str"),
+                "reason": reasons(stock, answers, verdicts, classes),
+                "similar": similar(stock, model.tables.get("examples"), classes),
+            }
+            | answers.columns
+            | chances
+        )
+        table = table.round(4).set_axis(stock.rows).reindex(range(len(self.extract)))
+        table["status"] = table["status"].fillna("skipped")
+        table["reason"] = table["reason"].fillna(self.extract.places["problem"])
+        table.insert(0, "label", labels.astype("str").array)
+        return table if self.extract.flood is None else table.assign(flood=self.extract.flood)
+
+    def _by_row(self, stock: Stock, values: Ints | Floats, missing: float) -> np.ndarray:
+        rows = np.full((len(self.extract), *values.shape[1:]), missing, values.dtype)
+        rows[stock.rows] = values
+        return rows

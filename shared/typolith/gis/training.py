@@ -1,0 +1,225 @@
+"""Train `auto`: a committee for the labelled area, and simpler ones for other regions and missing layers."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from typolith.gis import new_region
+from typolith.gis.deciding import agreed, chosen
+from typolith.gis.details import Details, Situation
+from typolith.gis.nearby import nearest
+from typolith.gis.neighbour_labels import KnownLabels, feature_names, situations
+from typolith.gis.stock import Stock, sample
+from typolith.gis.validation import LEAST_REGION_LABELS, Hidden, far_folds, joined, whole_blocks
+from typolith.learn import boosted
+from typolith.learn.boosted import Effort
+from typolith.learn.calibration import Calibration
+from typolith.learn.features import Features, Floats, Ints
+from typolith.learn.learner import Fitted
+from typolith.progress import Advance
+from typolith.summary import Score
+
+VIEW_ROWS = {Situation.NEAR: 7000, Situation.BLOCK: 7000, Situation.ALONE: 1500}
+"""The most rows to learn from with the neighbours' labels all in view, their block's hidden, and all hidden."""
+HIDDEN_ROWS = 10_000
+PORTABLE_ROWS = 6000
+HOME_EFFORT = Effort()
+PORTABLE_EFFORT = Effort(rounds=60, leaves=10, rate=0.16, shrinkage=3)
+FAVOURS = (0.3, 0.45, 0.6)
+AGREEMENTS = (0.0, 0.4)
+MOST_REGIONS = 8
+
+
+@dataclass(frozen=True)
+class Trained:
+    fitted: dict[str, Fitted]
+    calibrations: dict[str, Calibration]
+    scores: list[Score]
+    details: Details
+    description: str
+    notes: list[str] = field(default_factory=list)
+
+
+def train_auto(
+    stock: Stock, names: list[str], classes: list[str], details: Details, files: list[str], advance: Advance
+) -> Trained:
+    lessons = _Lessons(stock, names, classes, details)
+    main = lessons.committee(stock.labelled)
+    advance(0.6)
+    buildings, weights = whole_blocks(stock, details.block_metres, HIDDEN_ROWS)
+    seen = {view: lessons.judge(main, view, buildings) for view in VIEW_ROWS}
+    details = _tuned(stock, details, buildings, weights, {view: found[0] for view, found in seen.items()})
+    hidden = {view: _decided(stock, details, view, buildings, weights, seen[view][0]) for view in seen}
+    informative = hidden[Situation.NEAR].beats_chance(stock) or hidden[Situation.BLOCK].beats_chance(stock)
+    # A hidden building is evidence for the situation that it was in, whichever view put it there.
+    calibrations = {
+        situation: joined([hidden[view].take(seen[view][1] == number) for view in seen]).calibration(
+            stock, informative
+        )
+        for number, situation in enumerate(VIEW_ROWS)
+    }
+    scores = [
+        hidden[view].score(stock, split, calibrations[view], classes)
+        for view, split in ((Situation.BLOCK, "unlabelled blocks"), (Situation.NEAR, "labelled neighbours"))
+    ]
+    advance(0.7)
+
+    fitted = {"main": main}
+    context = {name for layer in details.layers.values() for name in layer}
+    portable = new_region.portable(names)
+    travellers = {"portable": portable, "bare": [name for name in portable if name not in context]}
+    for (name, features), situation in zip(travellers.items(), (Situation.AWAY, Situation.BARE), strict=True):
+        if name == "portable" or features != portable:
+            fitted[name], far = lessons.traveller(features, buildings, weights)
+        calibrations[situation] = new_region.cautious(
+            far.calibration(stock, informative and far.beats_chance(stock))
+        )
+    description = (
+        f"the mean of {main.settings['members']} boosted forests on {len(main.settings['features'])} features; "
+        f"validation on hidden blocks chose {'a' if details.agreement else 'no'} second pass over neighbours' "
+        f"predictions, and to favour rare classes by the power {details.favour:g}"
+    )
+    notes = _one_model_or_several(lessons, details, hidden[Situation.BLOCK], files)
+    return Trained(
+        fitted, {str(key): found for key, found in calibrations.items()}, scores, details, description, notes
+    )
+
+
+@dataclass(frozen=True)
+class _Lessons:
+    stock: Stock
+    names: list[str]
+    classes: list[str]
+    details: Details
+
+    @cached_property
+    def folds(self) -> Ints:
+        return self.details.fold_of(self.stock)
+
+    @cached_property
+    def interest(self) -> Floats:
+        """How much each building teaches: most if its class is rare, and much if it is large or near such."""
+        stock, shares = self.stock, self.stock.class_shares
+        labelled = stock.labelled
+        rare = labelled[stock.targets[labelled] != shares.argmax()]
+        distances = nearest(stock.centres[rare], stock.centres, 1, 150)[0][:, 0]
+        large = stock.sizes > np.median(stock.sizes[labelled]) + 1
+        hard = 1 + 5 * (distances < 60) + 2 * (distances < 150) + 8 * large
+        return np.maximum(hard, 2 * shares.max() / shares[stock.targets.clip(0)])
+
+    @cached_property
+    def known(self) -> dict[int | str, KnownLabels]:
+        """The labels in view: all, none, or all but those of a fold."""
+        labelled = self.stock.labelled
+        views: dict[int | str, Ints] = {Situation.NEAR: labelled, Situation.ALONE: labelled[:0]}
+        views |= {fold: labelled[self.folds[labelled] != fold] for fold in set(self.details.folds)}
+        return {
+            view: KnownLabels.of(self.stock, known, self.stock.class_shares) for view, known in views.items()
+        }
+
+    def matrix(self, view: Situation, buildings: Ints) -> Floats:
+        if view == Situation.BLOCK:
+            folds = self.folds[buildings]
+            parts = [self.known[fold].features(buildings[folds == fold]) for fold in np.unique(folds)]
+            labels = np.vstack(parts)[np.argsort(np.argsort(folds, kind="stable"))]
+        else:
+            labels = self.known[view].features(buildings)
+        return np.hstack([labels, self.stock.matrix(self.names, buildings)])
+
+    def committee(self, labelled: Ints) -> Fitted:
+        """Each building is a lesson up to three times, once in each view of its neighbours' labels."""
+        matrices, lessons, weights = [], [], []
+        for seed, (view, most) in enumerate(VIEW_ROWS.items()):
+            drawn, stands_for = sample(self.interest[labelled], most, seed)
+            matrices.append(self.matrix(view, labelled[drawn]))
+            lessons.append(labelled[drawn])
+            weights.append(stands_for * most)
+        names = feature_names(self.classes, self.stock.class_shares) + self.names
+        features = Features(pd.DataFrame(np.vstack(matrices), columns=names, copy=False))
+        buildings = np.concatenate(lessons)
+        targets, folds = self.stock.targets[buildings], self.folds[buildings]
+        scaled = np.concatenate(weights) / sum(VIEW_ROWS.values())
+        return boosted.fit_committee(features, targets, scaled, len(self.classes), folds, HOME_EFFORT)
+
+    def judge(self, committee: Fitted, view: Situation, buildings: Ints) -> tuple[Floats, Ints]:
+        """The probabilities from the member that never saw each building, and the situation that it was in."""
+        matrix = self.matrix(view, buildings)
+        return boosted.probabilities(committee, matrix, self.folds[buildings]), situations(matrix)
+
+    def traveller(self, names: list[str], buildings: Ints, weights: Floats) -> tuple[Fitted, Hidden]:
+        """A committee that needs no labels nearby, and how it fares far from what each member learned."""
+        stock, folds = self.stock, far_folds(self.stock)
+        drawn, stands_for = sample(self.interest[stock.labelled], PORTABLE_ROWS)
+        lessons = stock.labelled[drawn]
+        features, targets = stock.features(names, lessons), stock.targets[lessons]
+        fitted = boosted.fit_committee(
+            features, targets, stands_for, len(self.classes), folds[lessons], PORTABLE_EFFORT
+        )
+        raw = boosted.probabilities(fitted, stock.matrix(names, buildings), folds[buildings])
+        probabilities = new_region.adjusted(stock, buildings, raw, stock.class_shares, self.classes)
+        predicted = chosen(probabilities, stock.class_shares, new_region.FAVOUR)
+        return fitted, Hidden(buildings, weights, probabilities, predicted)
+
+
+def _decided(
+    stock: Stock, details: Details, view: Situation, buildings: Ints, weights: Floats, probabilities: Floats
+) -> Hidden:
+    if view != Situation.NEAR:
+        probabilities = agreed(stock, buildings, probabilities, details.agreement)
+    return Hidden(
+        buildings, weights, probabilities, chosen(probabilities, stock.class_shares, details.favour)
+    )
+
+
+def _tuned(
+    stock: Stock, details: Details, buildings: Ints, weights: Floats, seen: dict[Situation, Floats]
+) -> Details:
+    """The second pass and the favour that give the best macro F1, over blocks and among neighbours."""
+
+    def hidden(view: Situation, agreement: float) -> Hidden:
+        options = details.model_copy(update={"agreement": agreement})
+        return _decided(stock, options, view, buildings, weights, seen[view])
+
+    near = hidden(Situation.NEAR, 0)
+    blocks = {agreement: hidden(Situation.BLOCK, agreement) for agreement in AGREEMENTS}
+
+    def f1(choice: tuple[float, float]) -> float:
+        return sum(
+            replace(found, predicted=chosen(found.probabilities, stock.class_shares, choice[1])).f1(stock)
+            for found in (near, blocks[choice[0]])
+        )
+
+    agreement, favour = max(product(AGREEMENTS, FAVOURS), key=f1)
+    return details.model_copy(update={"agreement": agreement, "favour": favour})
+
+
+def _one_model_or_several(
+    lessons: _Lessons, details: Details, together: Hidden, files: list[str]
+) -> list[str]:
+    """Compare, on the same hidden blocks, this model with one for each of the largest regions."""
+    stock = lessons.stock
+    counts = np.bincount(stock.regions[together.buildings])
+    regions = [
+        region for region in np.argsort(-counts)[:MOST_REGIONS] if counts[region] >= LEAST_REGION_LABELS
+    ]
+    if len(regions) < 2:
+        return []
+    figures = {}
+    for region in regions:
+        shared = together.take(stock.regions[together.buildings] == region)
+        own = lessons.committee(stock.labelled[stock.regions[stock.labelled] == region])
+        probabilities = lessons.judge(own, Situation.BLOCK, shared.buildings)[0]
+        alone = _decided(stock, details, Situation.BLOCK, shared.buildings, shared.weights, probabilities)
+        figures[region] = shared.f1(stock), alone.f1(stock)
+    one, each = np.mean(list(figures.values()), axis=0)
+    verdict = "is about as good as" if abs(one - each) < 0.01 else "beats" if one > each else "is worse than"
+    listing = "; ".join(
+        f"{files[region]} {pair[0]:.2f} against {pair[1]:.2f}" for region, pair in figures.items()
+    )
+    return [
+        f"One model for all regions {verdict} one model for each: macro F1 on hidden blocks is {one:.2f} "
+        f"against {each:.2f} ({listing})."
+    ]

@@ -1,0 +1,131 @@
+"""Which predictions to accept and which labels to doubt, and the reason for each in a few words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from typolith.gis.answering import SITUATIONS, Answers
+from typolith.gis.details import Details
+from typolith.gis.kinds import KINDS, kinds_of, rare_kinds
+from typolith.gis.new_region import MAP_EVIDENCE, broad_classes, map_findings
+from typolith.gis.stock import FOREIGN, UNLABELLED, Stock
+from typolith.learn.features import Floats, Ints, Mask
+from typolith.learn.status import entropy, statuses
+from typolith.spec import OccupancySpec
+
+UNKNOWN_CONFIDENCE = 0.5
+"""The most for a kind of building that validation could not have tested."""
+SUSPECT_CHANCE = 0.02
+SUSPECT_LIFT = 0.15
+"""A suspect label is this much less likely on its building than on one picked at random."""
+SUSPECT_CONFIDENCE = 0.8
+
+DOUBTS = (
+    "",
+    "validation was no better than chance",
+    "few buildings of this kind have labels",
+    "entropy is above the limit",
+    "could be {second}",
+    "{second} is likelier, but {predicted} is rare and likely enough",
+    "unlikely to be {label}",
+    "its label is not one of the model's classes",
+)
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    status: NDArray[np.str_]
+    confidence: Floats
+    entropy: Floats
+    kinds: Ints
+    unknown: Mask
+    """Unlabelled, and of a kind that the labels hardly cover."""
+    doubts: Ints
+    """Positions in `DOUBTS`."""
+
+
+def judge(stock: Stock, answers: Answers, details: Details, spec: OccupancySpec) -> Verdicts:
+    kinds, labelled = kinds_of(stock), stock.targets != UNLABELLED
+    rare = np.isin(KINDS, details.rare_kinds + rare_kinds(stock, details.kinds))[kinds]
+    unknown, spread = rare & ~labelled, entropy(answers.probabilities)
+    confidence = np.where(unknown, np.minimum(answers.confidence, UNKNOWN_CONFIDENCE), answers.confidence)
+    too_spread = spread > (np.inf if spec.max_entropy is None else spec.max_entropy)
+    accepted = (confidence >= spec.precision) & answers.informative & ~unknown & ~too_spread
+
+    targets = stock.targets.clip(0)
+    chance = answers.probabilities[np.arange(len(stock)), targets]
+    unlikely = chance < np.minimum(SUSPECT_CHANCE, SUSPECT_LIFT * np.array(details.shares)[targets])
+    contradicted = (answers.predicted != targets) & (confidence >= SUSPECT_CONFIDENCE) & answers.informative
+    suspect = (stock.targets >= 0) & unlikely & contradicted
+
+    favoured = answers.predicted != answers.probabilities.argmax(axis=1)
+    doubts = np.select(
+        [
+            stock.targets == FOREIGN,
+            suspect,
+            labelled | accepted,
+            ~answers.informative,
+            unknown,
+            too_spread,
+            favoured,
+        ],
+        [7, 6, 0, 1, 2, 3, 5],
+        4,
+    )
+    status = statuses(labelled, suspect, accepted, np.zeros(len(stock), bool))
+    return Verdicts(status, confidence, spread, kinds, unknown, doubts)
+
+
+def reasons(stock: Stock, answers: Answers, verdicts: Verdicts, classes: list[str]) -> pd.Series:
+    """What kind of building it is, what speaks for the prediction, and what keeps it from being sure."""
+    buildings, predicted = np.arange(len(stock)), answers.predicted
+    others = answers.probabilities.copy()
+    others[buildings, predicted] = -1
+    named = np.where(verdicts.doubts == 6, stock.targets, others.argmax(axis=1) * (verdicts.doubts >= 4))
+    votes = np.nan_to_num(answers.votes)
+    voted = np.where((answers.situations == 0) & (votes.max(axis=1) >= 0.7), votes.argmax(axis=1) + 1, 0)
+    parts = (
+        verdicts.kinds,
+        answers.situations,
+        voted,
+        _map_support(stock, predicted, classes),
+        verdicts.doubts,
+        predicted,
+        named,
+    )
+    shape = [int(part.max(initial=0)) + 1 for part in parts]
+    which, combinations = pd.factorize(np.ravel_multi_index(parts, shape))
+    texts = [_reason(classes, *codes) for codes in zip(*np.unravel_index(combinations, shape), strict=True)]
+    return pd.Series(pd.array(texts, dtype="str").take(which))
+
+
+def _map_support(stock: Stock, predicted: Ints, classes: list[str]) -> Ints:
+    """One more than the place in `MAP_EVIDENCE` of the first finding that speaks for the prediction, or 0."""
+    broad = broad_classes(classes)
+    if broad is None or MAP_EVIDENCE[0][0] not in stock.columns:
+        return np.zeros(len(stock), int)
+    found, odds = map_findings(stock, np.arange(len(stock)), broad)
+    supports = (found > 0) & (odds == odds.max(axis=1, keepdims=True)).T[predicted]
+    return np.where(supports.any(axis=1), supports.argmax(axis=1) + 1, 0)
+
+
+def _reason(
+    classes: list[str],
+    kind: int,
+    situation: int,
+    voted: int,
+    mapped: int,
+    doubt: int,
+    predicted: int,
+    named: int,
+) -> str:
+    neighbours = f"labelled neighbours are {classes[voted - 1] if voted else 'mixed'}"
+    phrases = (
+        KINDS[kind],
+        MAP_EVIDENCE[mapped - 1][3] if mapped else "",
+        f"judged by its measures {SITUATIONS[situation]}" if situation else neighbours,
+        DOUBTS[doubt].format(predicted=classes[predicted], second=classes[named], label=classes[named]),
+    )
+    return "; ".join(filter(None, phrases))
