@@ -176,5 +176,5 @@ def delete_layer(name: Name, url: Url = None) -> None:
 
 def _line(job: "Job | JobView") -> str:
     doing = f"{job.phase} {job.share:.0%}" if job.phase else job.error.message if job.error else ""
-    line = f"{job.id}  {job.created:%Y-%m-%d %H:%M}  {job.kind:<9}  {job.state:<9}  {', '.join(job.files)}  {doing}"
-    return printable(line.rstrip())
+    start = f"{job.id}  {job.created:%Y-%m-%d %H:%M}  {job.kind:<9}  {job.state:<9}"
+    return printable(f"{start}  {', '.join(job.files)}  {doing}".rstrip())

@@ -34,7 +34,7 @@ def http_server(backend: Backend) -> uvicorn.Server:
         access_log=False,
         server_header=False,
         ws="none",
-        timeout_keep_alive=310,  # longer than the load balancer's, which would otherwise meet closed connections
+        timeout_keep_alive=310,  # outlasts the load balancer's, which must not meet closed connections
         timeout_graceful_shutdown=3,
     )
     return uvicorn.Server(config)
@@ -43,7 +43,7 @@ def http_server(backend: Backend) -> uvicorn.Server:
 def run_gateway(backend: Backend, listener: socket.socket) -> None:
     """Answer until SIGTERM or Ctrl-C."""
     server, stop = http_server(backend), threading.Event()
-    # uvicorn raises the signal again once it has stopped, which must not end the process before its caller has.
+    # uvicorn raises the signal again once it has stopped, and that must not skip the caller's clean-up.
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, server.handle_exit)
     threading.Thread(target=Sweeper(backend).run, args=[stop], daemon=True).start()

@@ -95,7 +95,7 @@ def delete_upload(backend: TheBackend, team: Team, upload_id: IdInPath) -> None:
 
 
 def _view(upload: Upload) -> UploadView:
-    return UploadView.model_validate(dict(upload) | {"reference": f"upload:{upload.id}"})
+    return UploadView.model_validate(dict(upload) | {"reference": f"upload:{upload.id}", "parts": []})
 
 
 def _view_with_parts(backend: Backend, upload: Upload) -> UploadView:

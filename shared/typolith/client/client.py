@@ -53,14 +53,14 @@ class Client:
     def submit(
         self, files: File | Sequence[File], idempotency_key: str | None = None, **options: Any
     ) -> JobView:
-        """One job, with the command line's options. A file is a local path or a reference such as layer:NAME."""
+        """One job, with the command line's options. A file is a path or a reference, as in layer:NAME."""
         files = [files] if isinstance(files, File) else list(files)
         return self._submit(self._uploaded({"files": files} | options), idempotency_key)
 
     def submit_each(
         self, folder: File, idempotency_key: str | None = None, **options: Any
     ) -> Iterator[JobView]:
-        """A job for each file in the folder, as it is submitted. Files that options name are uploaded once."""
+        """A job for each file in the folder, as it is submitted. The options' files are uploaded once."""
         inputs, shared = inputs_in(Path(folder)), self._uploaded(options)
         for path in inputs:
             yield self.submit(path, idempotency_key and f"{idempotency_key}/{path.name}", **shared)

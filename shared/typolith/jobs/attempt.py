@@ -55,7 +55,7 @@ class Attempt:
     def options(
         self, job: Job, extract_of: Callable[[str], Path] | None = None, only: Collection[str] | None = None
     ) -> dict[str, Any]:
-        """A job's options with local paths. With `only`, other options' files get their names but no content."""
+        """A job's options with local paths. With `only`, the other options' files are not fetched."""
 
         def locate(option: str, reference: str) -> Path:
             wanted = only is None or option in only

@@ -24,7 +24,7 @@ class ModelVersion(Value):
 
 class NamedModel(Document):
     name: str
-    versions: list[ModelVersion] = []
+    versions: list[ModelVersion]
     last_version: int = 0
     """Kept when versions are deleted, so that a number never means two models."""
 
@@ -94,7 +94,7 @@ class Models:
             return version.job == job.id if job else version.stored == stored
 
         def extended(model: NamedModel | None) -> NamedModel:
-            model = model or NamedModel(name=name)
+            model = model or NamedModel(name=name, versions=[])
             if any(map(is_this, model.versions)):
                 return model
             number = model.last_version + 1

@@ -39,7 +39,7 @@ def now() -> datetime:
 
 
 def new_id() -> str:
-    """A later id sorts first, so that a listing, which S3 gives only in rising order, starts at the newest."""
+    """A later id sorts first, so that a listing, which S3 gives in rising order, starts at the newest."""
     return f"{16**11 - 1 - time.time_ns() // 1_000_000:011x}{secrets.randbits(36):09x}"
 
 

@@ -1,4 +1,4 @@
-"""A worker's EC2 instance: scale-in protection and the spot notice. Off unless TYPOLITH_METADATA_URL is set."""
+"""A worker's EC2 instance: scale-in protection and the spot notice. Off without TYPOLITH_METADATA_URL."""
 
 import logging
 import threading

@@ -8,6 +8,8 @@ queued ──► running ──► succeeded, invalid or failed ──(retry)─
 from datetime import datetime, timedelta
 from typing import Any, Literal, Self
 
+from pydantic import Field
+
 from typolith.jobs.backend import Stored
 from typolith.jobs.documents import Document, Value, now
 from typolith.jobs.events import QueueName, Ticket
@@ -47,9 +49,9 @@ class Job(Document):
     team: str
     kind: JobKind
     options: dict[str, Any]
-    sources: dict[str, Stored] = {}
+    sources: dict[str, Stored] = Field(default_factory=dict)
     """What each reference in the options meant when the job was submitted."""
-    files: list[str] = []
+    files: list[str] = Field(default_factory=list)
     dropped_as: str | None = None
     receipt: str | None = None
     """The key of the receipt that makes a repeated submission harmless."""
@@ -71,7 +73,7 @@ class Job(Document):
     phase: str | None = None
     share: float = 0.0
 
-    runs: list[StageRun] = []
+    runs: list[StageRun] = Field(default_factory=list)
     error: Failure | None = None
     extract: Stored | None = None
     results: Stored | None = None

@@ -54,8 +54,9 @@ class S3Store:
             self._s3.upload_fileobj(file, **place)
 
     def get(self, key: str, path: Path) -> None:
-        with self._at(key) as place, path.open("wb") as file:
-            self._s3.download_fileobj(**place, Fileobj=file)
+        chunks = self.chunks(key)
+        with self._at(key), path.open("wb") as file:
+            file.writelines(chunks)
 
     def chunks(self, key: str) -> Iterator[bytes]:
         with self._at(key) as place:
@@ -64,7 +65,9 @@ class S3Store:
     def copy(self, source: Store, source_key: str, key: str) -> None:
         assert isinstance(source, S3Store)
         with self._at(key) as place:
-            self._s3.copy({"Bucket": source._bucket, "Key": source_key}, **place)
+            # Copying a file's tags would take further rights.
+            untagged = {"TaggingDirective": "REPLACE"}
+            self._s3.copy({"Bucket": source._bucket, "Key": source_key}, **place, ExtraArgs=untagged)
 
     def entry(self, key: str) -> Entry:
         with self._at(key) as place:

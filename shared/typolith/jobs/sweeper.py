@@ -11,7 +11,7 @@ from typolith.jobs import metrics
 from typolith.jobs.backend import QUEUES, Backend
 from typolith.jobs.documents import now
 from typolith.jobs.drops import take_drop
-from typolith.jobs.events import DROP, QueueName, keys_of, ticket_of
+from typolith.jobs.events import DROP, QueueName, Ticket, keys_of, ticket_of
 from typolith.jobs.lifecycle import PENDING, Jobs
 from typolith.jobs.record import UNFINISHED, Failure, Job
 from typolith.jobs.store import Entry
@@ -22,7 +22,7 @@ SETTLE = timedelta(seconds=5)
 """How long a dropped file must lie unchanged, since one in a folder is visible while it is being copied."""
 UNDELIVERED = Failure(
     cause="undelivered",
-    message="No worker could start the job, and its event was dead-lettered. See the workers' logs, then retry it.",
+    message="No worker could start the job. See the workers' logs, then retry it.",
 )
 log = logging.getLogger(__name__)
 
@@ -50,8 +50,11 @@ class Sweeper:
         for ticket in sorted(
             filter(None, tickets), key=lambda ticket: ticket.job, reverse=True
         ):  # oldest first
-            if job := self._jobs.change(ticket, lambda job: job if job.final else job.requeued()):
-                self._jobs.follow_up(job)
+            _safely(partial(self._requeue, ticket))
+
+    def _requeue(self, ticket: Ticket) -> None:
+        if job := self._jobs.change(ticket, lambda job: None if job.final else job.requeued()):
+            self._jobs.follow_up(job)
 
     def _sweep_pending(self, at: datetime) -> None:
         states: Counter[str] = Counter()

@@ -123,9 +123,7 @@ class Uploads:
     def complete(self, upload: Upload) -> Upload:
         """Join the parts. Doing so twice is harmless."""
         if missing := list(self.missing_parts(upload)):
-            raise ConflictError(
-                f"Part {missing[0]} and {len(missing) - 1} more are missing or of the wrong size. Send them first."
-            )
+            raise ConflictError(f"Parts {missing[:10]} are missing or of the wrong size. Send them first.")
         if upload.token and not upload.complete:
             with suppress(MissingError):  # an earlier call joined them
                 self._store.join_parts(upload.key, upload.token)

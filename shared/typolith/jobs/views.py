@@ -1,4 +1,4 @@
-"""What the API says about jobs, uploads, models and layers. The gateway writes these and the client reads them."""
+"""What the API says about jobs, uploads, models and layers: the gateway writes it, the client reads it."""
 
 from datetime import datetime
 from typing import Any, Self
@@ -81,7 +81,7 @@ class UploadView(Value):
     size: int
     created: datetime
     complete: bool
-    parts: list[Part] = []
+    parts: list[Part]
     """Those still to send."""
 
 

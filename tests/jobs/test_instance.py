@@ -1,0 +1,68 @@
+"""Against a mock of the metadata service on loopback, and moto's Auto Scaling."""
+
+import threading
+
+import pytest
+from werkzeug import Request, Response
+from werkzeug.serving import make_server
+
+from typolith.jobs.instance import Instance
+from typolith.jobs.settings import Settings
+
+
+@pytest.fixture
+def metadata():
+    """Its address, and the answers that it gives to whoever has a token."""
+    answers = {}
+
+    @Request.application
+    def answer(request):
+        if request.method == "PUT" and "X-aws-ec2-metadata-token-ttl-seconds" in request.headers:
+            return Response("token")
+        if request.headers.get("X-aws-ec2-metadata-token") != "token":
+            return Response(status=401)
+        name = request.path.removeprefix("/latest/meta-data/")
+        return Response(answers[name]) if name in answers else Response(status=404)
+
+    server = make_server("127.0.0.1", 0, answer)
+    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+    yield f"http://127.0.0.1:{server.server_port}", answers
+    server.shutdown()
+
+
+def test_the_metadata_service_is_not_asked_unless_it_is_named():
+    assert Settings().metadata_url is None
+
+
+def test_protection_is_held_while_busy_and_changed_only_when_needed(metadata, deployment):
+    (url, answers), session, asked = metadata, deployment.session(), []
+    answers["instance-id"] = "i-0123"
+    instance = Instance(url, "workers", session)
+
+    def record(params, **_):
+        asked.append((params["InstanceIds"], params["AutoScalingGroupName"], params["ProtectedFromScaleIn"]))
+
+    events = instance._auto_scaling.meta.events
+    events.register("before-parameter-build", record)
+    events.register("before-call", lambda **_: (Response(status=200), {}))
+    for busy in (False, False, True, True, False):
+        instance.protect(busy)
+    assert asked == [(["i-0123"], "workers", busy) for busy in (False, True, False)]
+
+
+def test_work_goes_on_when_protection_cannot_be_had(metadata, deployment, caplog):
+    Instance(metadata[0], "workers", deployment.session()).protect(True)
+    assert "protection was not changed" in caplog.text
+
+
+def test_a_spot_notice_stops_the_worker_and_its_absence_does_not(metadata, deployment):
+    url, answers = metadata
+
+    class Stop(threading.Event):
+        def wait(self, seconds):
+            seen.append(self.is_set())
+            answers["spot/instance-action"] = '{"action": "terminate", "time": "2030-01-01T00:00:00Z"}'
+
+    seen = []
+    Instance(url, None, deployment.session()).watch_for_interruption(Stop())
+    assert seen == [False, True]

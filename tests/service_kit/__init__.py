@@ -1,0 +1,22 @@
+"""What the service's tests share. Everything here listens on loopback."""
+
+import socket
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def until(condition, seconds=120):
+    """The condition's first true value."""
+    deadline, pause = time.monotonic() + seconds, 0.01
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still not so after {seconds} seconds"
+        time.sleep(pause)
+        pause = min(1.3 * pause, 0.5)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]

@@ -1,0 +1,95 @@
+"""Fixtures of the service's tests. They import on use, so that other tests start no slower."""
+
+import os
+
+import pytest
+
+from service_kit import ROOT
+
+
+@pytest.fixture(scope="session")
+def moto():
+    from service_kit.aws import Moto
+
+    server = Moto()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def deployment(moto):
+    from service_kit.aws import Deployment
+
+    yield Deployment(moto.url).create()
+    moto.fault = lambda method, path: None
+
+
+@pytest.fixture
+def make_backend(tmp_path):
+    """Makes a backend on a folder, with the settings that it is given."""
+    from typolith.jobs.backend import folder_backend
+    from typolith.jobs.settings import Settings
+
+    return lambda **settings: folder_backend(tmp_path / "data", Settings(**settings))
+
+
+@pytest.fixture
+def backend(make_backend):
+    return make_backend()
+
+
+@pytest.fixture(scope="module", params=["folder", "aws"])
+def either_backend(request, tmp_path_factory):
+    """For the contract that both backends keep. A module's tests share it."""
+    from typolith.jobs.backend import folder_backend
+    from typolith.jobs.settings import Settings
+
+    if request.param == "folder":
+        return folder_backend(tmp_path_factory.mktemp("data"), Settings())
+    from service_kit.aws import Deployment
+
+    return Deployment(request.getfixturevalue("moto").url).create().backend()
+
+
+@pytest.fixture(scope="session")
+def idle_service(tmp_path_factory):
+    """A backend and the address of its gateway. No worker takes its jobs."""
+    from service_kit.running import gateway_thread
+    from typolith.jobs.backend import folder_backend
+    from typolith.jobs.settings import Settings
+
+    backend = folder_backend(tmp_path_factory.mktemp("data"), Settings(requests_per_second=10_000))
+    with gateway_thread(backend) as url:
+        yield backend, url
+
+
+@pytest.fixture
+def team(idle_service):
+    from service_kit.running import Team
+
+    return Team(*idle_service)
+
+
+@pytest.fixture(scope="session")
+def live_service(tmp_path_factory):
+    """The same with the real workers."""
+    from service_kit.running import gateway_thread, worker_threads
+    from typolith.jobs.backend import folder_backend
+    from typolith.jobs.settings import Settings
+
+    backend = folder_backend(tmp_path_factory.mktemp("data"), Settings(gpu_wait_seconds=0, retry_seconds=0))
+    with worker_threads(backend), gateway_thread(backend) as url:
+        yield backend, url
+
+
+@pytest.fixture
+def live_team(live_service):
+    from service_kit.running import Team
+
+    return Team(*live_service)
+
+
+@pytest.fixture
+def importable_tasks(monkeypatch):
+    """Lets a runner's child import service_kit.tasks."""
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"), prepend=os.pathsep)
