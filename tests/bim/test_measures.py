@@ -102,7 +102,7 @@ def test_a_table_has_five_parts_and_is_top_heavy():
     found = measured(TABLE)
     assert np.exp(found["part_count"]) == approx(5)
     assert np.expm1(found[["post_parts", "plate_parts"]]).tolist() == approx([4, 1])
-    assert found["off_centre_height"] > 0 > found["skew_height"]
+    assert found["skew_height"] < -1
 
 
 def test_a_pipe_is_curved_and_has_a_hole():

@@ -9,7 +9,7 @@ from typolith.bim.measures_mesh import Surface
 from typolith.bim.measures_scales import TINY, Columns, log_size, named, root
 
 AXES = ["length", "width", "height"]
-SLOPES, BEARINGS, STANCES, LEVELS = 7, 5, 5, 64
+SLOPES, BEARINGS, LEVELS = 7, 5, 64
 FACE_SUMS = np.dtype(
     [
         ("places", float, 3),  # the integrals of x, y and z over the surface
@@ -18,7 +18,6 @@ FACE_SUMS = np.dtype(
         ("projected", float, 3),  # the area as seen along each axis, hidden faces too
         ("slopes", float, SLOPES),  # from level to upright
         ("bearings", float, BEARINGS),  # from facing along x to facing along y
-        ("stances", float, STANCES),  # from facing the centre, at the box's edge, to facing away from it
         ("levels", float, LEVELS),  # level faces, by height
         ("bottom", float, 2),  # level faces at the very bottom, facing down and up
         ("top", float),
@@ -32,7 +31,6 @@ def sum_faces(surface: Surface, sides: np.ndarray, sums: np.void) -> None:
     points, faces, normals, areas, _, _ = surface
     for face in range(len(faces)):
         a, b, c, area = faces[face, 0], faces[face, 1], faces[face, 2], areas[face]
-        offset, reach = 0.0, TINY
         for i in range(3):
             p, q, r = points[a, i], points[b, i], points[c, i]
             sums["places"][i] += area * (p + q + r) / 3
@@ -42,13 +40,10 @@ def sum_faces(surface: Surface, sides: np.ndarray, sums: np.void) -> None:
                 own = p * points[a, j] + q * points[b, j] + r * points[c, j]
                 whole = (p + q + r) * (points[a, j] + points[b, j] + points[c, j])
                 sums["products"][i, j] += area * (own + whole) / 12
-            offset += normals[face, i] * p
-            reach += abs(normals[face, i]) * sides[i] / 2
         x, y, z = abs(normals[face, 0]), abs(normals[face, 1]), abs(normals[face, 2])
         upright = math.sqrt(x * x + y * y)
         _share(sums["slopes"], math.atan2(upright, z) / (math.pi / 2), area)
         _share(sums["bearings"], math.atan2(y, x) / (math.pi / 2), area * upright)
-        _share(sums["stances"], (offset / reach + 1) / 2, area)
         if z > 0.9995:
             low = min(points[a, 2], min(points[b, 2], points[c, 2]))
             high = max(points[a, 2], max(points[b, 2], points[c, 2]))
@@ -82,7 +77,6 @@ def face_measures(sums: np.ndarray, sides: np.ndarray, area: np.ndarray) -> Colu
         **named("facing_{}", AXES, np.log(sums["projected"] / box_faces / 2 + 0.05)),
         **named("slope_{}", ["0", "15", "30", "45", "60", "75", "90"], root(sums["slopes"] / whole)),
         **named("bearing_{}", ["22", "45", "67"], root(sums["bearings"][:, 1:4] / whole)),
-        **named("faces_{}", ["inwards", "midway", "outwards"], root(sums["stances"][:, ::2] / whole)),
         **named("level_{}", ["bottom", "low", "lower", "upper", "high", "top"], root(bands)),
         "level_variety": -(levels * np.log(levels + 1e-9)).sum(axis=1),
         **_moments(sums, sides, whole),
@@ -98,10 +92,8 @@ def _moments(sums: np.ndarray, sides: np.ndarray, area: np.ndarray) -> Columns:
     lean = covariance[:, 2, :2] / spread[:, :2] / spread[:, 2:]
     # Spreads along the principal axes see through a tilt: a rafter is as thin as a joist.
     principal = log_size(np.sqrt(np.linalg.eigvalsh(covariance).clip(0)))
-    for signed in (mean, skew):  # a mirror swaps left and right, but never up and down
-        signed[:, :2] = np.abs(signed[:, :2])
+    skew[:, :2] = np.abs(skew[:, :2])  # a mirror swaps left and right, but never up and down
     return {
-        **named("off_centre_{}", AXES, root(mean / sides)),
         **named("skew_{}", AXES, np.arcsinh(5 * skew)),
         **named("spread_{}", AXES, spread / sides),
         **named("lean_{}", AXES[:2], root(np.abs(lean))),

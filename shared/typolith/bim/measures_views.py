@@ -17,7 +17,7 @@ RAYS = 24  # along each side of a view
 FRONT, BACK, SOLID, CROSSINGS, BALANCE = range(5)
 VIEW_SUMS = np.dtype(
     [(name, float, 3) for name in ("hits", "span", "solid", "crossings", "most_crossings", "front", "back")]
-    + [(name, float, (3, 2)) for name in ("gaps", "steps", "asymmetry")]  # across the view, and up it
+    + [(name, float, (3, 2)) for name in ("gaps", "steps")]  # across the view, and up it
     + [("middle", float, (3, RAYS))]  # for each row of a view, the hits in its middle third
 )
 
@@ -82,26 +82,20 @@ def _sum_rays(rays: np.ndarray, sums: np.void) -> None:
 
 @njit(cache=True, nogil=True)
 def _sum_lines(rays: np.ndarray, sums: np.void) -> None:
-    """Walk each row and column of each view, for its gaps, its steps in depth and its lopsidedness."""
+    """Walk each row and column of each view, for its gaps and its steps in depth."""
     for w in range(3):
         for way in range(2):
             view = rays[w] if way else rays[w].transpose(1, 0, 2)
-            gaps, steps, asymmetry = 0, 0.0, 0.0
+            gaps, steps = 0, 0.0
             for line in range(RAYS):
                 last_hit = -1
                 for k in range(RAYS):
                     if view[line, k, CROSSINGS] > 0:
                         gaps += (k - last_hit - 1) * (last_hit >= 0)
                         last_hit = k
-                    front, back, before, mirror = (
-                        view[line, k, FRONT],
-                        view[line, k, BACK],
-                        max(k - 1, 0),
-                        -k - 1,
-                    )
-                    steps += abs(front - view[line, before, FRONT]) + abs(back - view[line, before, BACK])
-                    asymmetry += abs(front - view[line, mirror, FRONT]) + abs(back - view[line, mirror, BACK])
-            sums["gaps"][w, way], sums["steps"][w, way], sums["asymmetry"][w, way] = gaps, steps, asymmetry
+                    for end in (FRONT, BACK):
+                        steps += abs(view[line, k, end] - view[line, max(k - 1, 0), end])
+            sums["gaps"][w, way], sums["steps"][w, way] = gaps, steps
 
 
 def scanned_volume(sums: np.ndarray, sides: np.ndarray) -> np.ndarray:
@@ -126,7 +120,6 @@ def view_measures(sums: np.ndarray, sides: np.ndarray) -> Columns:
         **named("{}_back_recess", VIEWS, recesses[1]),
         **named("{}_gaps", lines, root(sums["gaps"].reshape(-1, 6) / RAYS**2)),
         **named("{}_steps", VIEWS, root(sums["steps"].sum(axis=2) / RAYS**2)),
-        **named("{}_asymmetry", lines[:3], root(sums["asymmetry"].reshape(-1, 6)[:, :3] / RAYS**2)),
         **named("section_{}", ["foot", "low", "middle", "high", "head"], bands),
         "plan_centre": sums["middle"][:, 2, RAYS // 3 : 2 * RAYS // 3].mean(axis=1) / (RAYS // 3),
     }
