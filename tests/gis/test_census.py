@@ -47,7 +47,7 @@ def test_a_zip_as_downloaded_and_several_tables_are_combined(tmp_path):
     "text",
     [
         "fipstate,fipscty,naics,est\n01,001,------,99\n01,001,11----,2\n01,001,113///,2\n"
-        "01,001,31----,5\n01,001,23----,7\n01,001,44----,30\n01,001,61----,4\n",
+        "01,001,31----,5\n1.0,1.0,23.0,7.0\n01,001,44----,30\n01,001,61----,4\n",
         "GEO_ID,NAICS2017,LFO,EMPSZES,ESTAB\nGeography,Code,Form,Size,Number\n"
         + "".join(
             f"0500000US01001,{naics},001,001,{count}\n0500000US01001,{naics},001,210,1\n"
@@ -76,6 +76,7 @@ def test_establishments_are_summed_by_group_and_counted_once(tmp_path, text):
         (read_acs, "B19013_001E,state\n60000,01\n", "by state"),
         (read_acs, "GEO_ID,B01003_001E\n0500000US01001,55000\n", "B19013 or B25001"),
         (read_acs, "FIPS,year,income\n01001,2019,50000\n01001,2020,57982\n", "01001 has different values"),
+        (read_acs, "GEO_ID,B19013_001E\n", "no rows"),
         (read_cbp, DOWNLOAD, "no NAICS"),
         (read_cbp, "FIPS,naics,est\n01001,------,99\n", "no rows by sector"),
     ],

@@ -29,7 +29,7 @@ def test_sheets_as_people_save_them_give_the_place_and_keep_codes_as_text(tmp_pa
 
 
 def test_rows_with_no_place_are_kept(tmp_path):
-    region = read(tmp_path, "id,lon,lat\n1,9.5,47.2\n2,,\n3,0,0\n4,n/a,n/a\n")
+    region = read(tmp_path, "id,lon,lat\n1,9.5,47.2\n2,,\n3,0,0\n4,n/a,#DIV/0!\n")
     assert region.problems.tolist() == ["", "no geometry", "no geometry", "no geometry"]
 
 

@@ -71,16 +71,18 @@ def read_cbp(paths: Sequence[Path]) -> pd.DataFrame:
 
 def county_codes(name: str, table: pd.DataFrame) -> pd.Series:
     """Each row's FIPS code, or NA if the row is not a county. At least one must be."""
+    if table.empty:
+        raise InputError(f"{name} has a header but no rows. Get it again.")
     if finer := find_column(table, *FINER_COLUMNS):
         raise _not_by_county(name, finer)
     state, county = find_column(table, *STATE_COLUMNS), find_column(table, *COUNTY_COLUMNS)
     if column := find_column(table, *ID_COLUMNS):
-        ids = table[column].str.strip()
+        ids = _codes(table[column])
     elif state and county and _is_code(table, state, 2) and _is_code(table, county, 5):
-        ids = table[county].str.strip()
-        ids = table[state].str.strip() + ids.str.zfill(3) if _is_code(table, county, 3) else ids
+        ids = _codes(table[county])
+        ids = _codes(table[state]) + ids.str.zfill(3) if _is_code(table, county, 3) else ids
     elif column := find_column(table, *FIPS_COLUMNS):
-        ids = table[column].str.strip()
+        ids = _codes(table[column])
     elif state and not county:
         raise _not_by_county(name, "state")
     else:
@@ -89,7 +91,7 @@ def county_codes(name: str, table: pd.DataFrame) -> pd.Series:
             f"Its columns are {listed(table.columns)}."
         )
     # Spreadsheets drop the leading zero.
-    digits = ids.str.extract(rf"^(?:{COUNTY_LEVEL}\w{{4}}US)?(\d{{4,5}})(?:\.0)?$")[0].str.zfill(5)
+    digits = ids.str.extract(rf"^(?:{COUNTY_LEVEL}\w{{4}}US)?(\d{{4,5}})$")[0].str.zfill(5)
     codes = digits.mask(digits.str.endswith("000"))  # a state's total
     if codes.isna().all():
         level = ids.str.extract(r"^(\d{3})\w{4}US")[0].mode()
@@ -98,8 +100,12 @@ def county_codes(name: str, table: pd.DataFrame) -> pd.Series:
     return codes
 
 
+def _codes(cells: pd.Series) -> pd.Series:
+    return cells.str.strip().str.removesuffix(".0")
+
+
 def _is_code(table: pd.DataFrame, column: str, digits: int) -> bool:
-    return bool(table[column].str.strip().str.fullmatch(rf"\d{{1,{digits}}}").mean() > 0.5)
+    return bool(_codes(table[column]).str.fullmatch(rf"\d{{1,{digits}}}").mean() > 0.5)
 
 
 def _not_by_county(name: str, level: str) -> InputError:
@@ -166,11 +172,11 @@ def _cbp(name: str, table: pd.DataFrame) -> pd.DataFrame:
     if not (naics and count):
         raise InputError(f"{name} has no NAICS and ESTAB columns. Give a County Business Patterns table.")
     # Sectors are written 11, 11---- or 31-33. Longer codes are parts of them.
-    sectors = table[naics].str.strip().str.extract(r"^(\d\d)(?:-+|-\d\d|\.0)?$")[0]
+    sectors = _codes(table[naics]).str.extract(r"^(\d\d)(?:-+|-\d\d)?$")[0]
     wanted = codes.notna() & sectors.isin(GROUP_OF)
     for heading, totals in ALL_ESTABLISHMENTS.items():
         if column := find_column(table, heading):
-            wanted &= table[column].str.strip().isin(totals)
+            wanted &= _codes(table[column]).isin(totals)
     if not wanted.any():
         raise InputError(f"{name} has no rows by sector. Get it again with all two-digit NAICS codes.")
     rows = pd.DataFrame({"county": codes, "sector": sectors, "count": _counts(table.loc[wanted, count])})

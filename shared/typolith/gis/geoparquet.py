@@ -48,7 +48,7 @@ def to_layer(name: str, table: pa.Table, wkb: pa.ChunkedArray | None = None) -> 
 def to_table(columns: dict[str, Any], wkb: pa.Array | pa.ChunkedArray, crs: Crs | None) -> pa.Table:
     """A GeoParquet table of these columns, then the geometry."""
     table = with_nullable_integers(pa.table({**columns, GEOMETRY: wkb}))
-    described = {"encoding": "WKB", "geometry_types": [], "crs": crs}
+    described: dict[str, Any] = {"encoding": "WKB", "geometry_types": [], "crs": crs}
     geo = {"version": "1.1.0", "primary_column": GEOMETRY, "columns": {GEOMETRY: described}}
     return table.replace_schema_metadata({**(table.schema.metadata or {}), b"geo": json.dumps(geo)})
 

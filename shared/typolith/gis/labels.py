@@ -139,8 +139,9 @@ def _chosen_column(
     tables = [table for table in (extract.joined, extract.rows) if table is not None]
     if spec.labels:  # a layer that was given for its labels is never passed over
         tables = tables[:1]
-    for table in tables if (name := spec.label or source) else []:
-        if column := find_column(_own_columns(table), name):
+    name = spec.label or source
+    for table in tables:
+        if name and (column := find_column(_own_columns(table), name)):
             return table, column, []
     table = tables[0]
     where = extract.manifest.label_layer if table is extract.joined else listed(extract.manifest.files)

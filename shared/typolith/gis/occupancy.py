@@ -1,6 +1,7 @@
 """Occupancy classes, and the codes of USA Structures, Hazus, NSI and OpenStreetMap that mean them."""
 
 import re
+import unicodedata
 from typing import Literal
 
 Scheme = Literal["2", "3", "8", "own"]
@@ -53,6 +54,7 @@ def meaning(value: str) -> tuple[str, ...] | None:
     >>> meaning("RES1-2SWB"), meaning("RES4"), meaning("church"), meaning("yes"), meaning("R-1")
     (('Residential',), ('Commercial',), ('Assembly',), (), None)
     """
+    value = unicodedata.normalize("NFKC", value)
     if code := hazus_code(value):
         return MEANINGS["hotel" if code == "RES4" else code[:3].lower()]
     word = re.sub(r"[\W_]+", "_", value.lower().replace("&", " and ")).strip("_")

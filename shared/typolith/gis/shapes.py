@@ -62,7 +62,8 @@ def as_written(wkb: pa.LargeBinaryArray) -> Geometries:
 def _read(wkb: pa.LargeBinaryArray) -> tuple[Geometries, Mask]:
     """The shapes, and which of them GEOS refused as they were."""
     whole = readable(wkb)
-    blobs = np.where(whole, wkb.to_numpy(zero_copy_only=False), None)
+    blobs = wkb.to_numpy(zero_copy_only=False)
+    blobs[~whole] = None
     with np.errstate(invalid="ignore"):
         shapes = shapely.from_wkb(blobs, on_invalid="ignore")
         refused = whole & shapely.is_missing(shapes)
@@ -109,8 +110,8 @@ def _polygons_or_points(shapes: Geometries) -> Geometries:
     mixed = shapely.get_type_id(mended) == shapely.GeometryType.GEOMETRYCOLLECTION
     mended[mixed] = shapely.buffer(mended[mixed], 0)  # keeps the polygons
     no_area = ~(shapely.area(mended) > 0)
-    places = np.where(shapely.get_dimensions(shapes) == 1, None, shapes)
-    mended[no_area] = shapely.centroid(places[no_area])
+    mended[no_area] = shapely.centroid(shapes[no_area])
+    mended[shapely.get_dimensions(shapes) == 1] = None
     return mended
 
 

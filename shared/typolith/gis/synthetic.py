@@ -114,8 +114,8 @@ def _block(column: int, row: int, random: np.random.Generator) -> Iterator[Build
             if (row + side) % MAIN_ROAD_EVERY[1] == 0 and random.random() < (
                 0.95 if abs(column) < 3 else 0.5
             ):
-                shops = ((9, 22), (16, 27), 1.5) if abs(column) < 2 else ((13, 42), (13, 27), 15)
-                yield from _row_of("Commercial", y, *shops, random)
+                widths, gap = ((9, 22), 1.5) if abs(column) < 2 else ((13, 42), 15)
+                yield from _row_of("Commercial", y, widths, (14, 27), gap, random)
             else:
                 yield from _houses(y, 1 - 2 * side, column % MAIN_ROAD_EVERY[0] == 0, random)
 

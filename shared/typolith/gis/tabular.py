@@ -29,6 +29,8 @@ def read_sheet(path: Path) -> Layer:
     """Every cell stays text. A .prj file beside the sheet names its coordinate system."""
     check_size(path.name, 0, path.stat().st_size)
     table = read_table(path)
+    if table.empty:
+        raise InputError(f"{path.name} has a header but no rows. Export the table again.")
     columns = columns_of(pa.Table.from_pandas(table.mask(table == ""), preserve_index=False))
     layer = layer_from_columns(path.name, columns)
     prj = path.with_suffix(".prj")
@@ -63,7 +65,7 @@ def _from_shapes(name: str, columns: dict[str, pa.ChunkedArray], geometry: str) 
     others = {column: cells for column, cells in columns.items() if column != geometry}
     if is_binary(columns[geometry]):
         return Layer(name, others, as_wkb(columns[geometry]), None)
-    text = as_text(columns[geometry]).to_pandas()
+    text = as_text(columns[geometry]).to_pandas().str.replace("\N{NO-BREAK SPACE}", " ")
     codes = set(text.str.extract(r"(?i)^SRID=(\d+);")[0].dropna())
     cells = text.str.replace(r"(?i)^SRID=\d+;", "", regex=True).to_numpy(object, na_value=None)
     is_hex = text.str.match(HEX_WKB).to_numpy()
@@ -98,8 +100,10 @@ def _from_coordinates(name: str, columns: dict[str, pa.ChunkedArray], x: str, y:
 
 def _numbers(name: str, column: str, cells: pa.ChunkedArray) -> pd.Series:
     text = as_text(cells).to_pandas().rename(column)
-    numbers = to_numbers(text.fillna("").str.replace("\N{MINUS SIGN}", "-").str.removesuffix("°"))
-    if (unread := text[numbers.isna() & text.str.contains(r"\d")]).any():
+    plain = text.fillna("").str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-").str.removesuffix("°")
+    numbers = to_numbers(plain)
+    # Words and spreadsheet errors such as #DIV/0! only mean that the place is missing.
+    if len(unread := text[numbers.isna() & plain.str.match(r"[^#]*\d")]):
         raise InputError(
             f"{column} in {name} holds {unread.iloc[0][:40]} in data row {unread.index[0] + 1}, which is no "
             "plain number. Write coordinates as decimals, as in -76.2875."

@@ -55,10 +55,10 @@ def _count(data: Bytes, at: int, end: int, little_endian: bool = True) -> int:
     """The unsigned integer here, or -1 past the end."""
     if at + 4 > end:
         return -1
-    number = 0
+    number = np.int64(0)
     for i in range(4):
         number = number * 256 + np.int64(data[at + (3 - i if little_endian else i)])
-    return number
+    return int(number)
 
 
 @njit(cache=True, nogil=True)
