@@ -6,7 +6,6 @@ from functools import cache
 from typolith.bim.entities import Entity, many, related, text
 from typolith.bim.structure import MAX_DEPTH, Structure
 
-LIST_SEPARATOR = "; "
 OWN_TEXT = {
     "global_id": "GlobalId",
     "name": "Name",
@@ -64,7 +63,7 @@ def element_materials(structure: Structure) -> list[list[Entity]]:
 
 
 def _names(entities: Iterable[Entity]) -> str:
-    return LIST_SEPARATOR.join(sorted({text(entity, "Name") for entity in entities} - {""}))
+    return "; ".join(sorted({text(entity, "Name") for entity in entities} - {""}))
 
 
 def _predefined_type(element: Entity, kind: Entity | None) -> str:

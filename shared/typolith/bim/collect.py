@@ -59,8 +59,7 @@ def _read(sources: list[Source], with_shapes: bool, advance: Advance) -> list[Re
             for ahead in range(len(readers), min(position + thread_count(), len(sources))):
                 if ahead == position or sum(sizes[position : ahead + 1]) <= SIDE_BY_SIDE_BYTES:
                     readers.append(stack.enter_context(Reader(sources[ahead], with_shapes)))
-            for module in ("storing", "measuring") if with_shapes else ("storing",):
-                import_module(f"typolith.bim.{module}")
+            _load_libraries(with_shapes)
             for message in readers[position]:
                 if isinstance(message, Reading):
                     readings.append(message)
@@ -74,6 +73,12 @@ def _read(sources: list[Source], with_shapes: bool, advance: Advance) -> list[Re
             "Export the model again with its elements included."
         )
     return readings
+
+
+def _load_libraries(with_shapes: bool) -> None:
+    import_module("typolith.bim.storing")
+    if with_shapes:
+        import_module("typolith.bim.measuring").warm_up()
 
 
 def _manifest(sources: list[Source], readings: list[Reading], resolution: int) -> "Manifest":

@@ -20,6 +20,7 @@ class DistinctShapes:
 
     def __init__(self) -> None:
         self.meshes: list[tuple[np.ndarray, np.ndarray]] = []
+        self.triangles = 0
         self._lookalikes: dict[tuple, list[int]] = {}
 
     def add(self, mesh: Mesh) -> tuple[int, np.ndarray]:
@@ -35,6 +36,7 @@ class DistinctShapes:
                 return shape, low
         candidates.append(len(self.meshes))
         self.meshes.append((points.T, faces))
+        self.triangles += len(faces)
         return len(self.meshes) - 1, low
 
 

@@ -22,8 +22,6 @@ FORMAT_VERSION = 1
 MANIFEST = "extract.json"
 SIZES = ("length", "width", "height", "volume", "bottom_area", "bottom_elevation")
 BOX = ("x_min", "y_min", "z_min", "x_max", "y_max", "z_max")
-LIST_SEPARATOR = "; "
-"""Between the names in `materials` and `systems`."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +80,7 @@ class ElementExtract:
 
         Text, "" if none: file, global_id, ifc_class, predefined_type, name, description, object_type, tag,
         type_name, type_class, storey, materials, systems, layer, colour (#rrggbb, #rrggbbaa if translucent).
+        Several materials or systems are sorted, and joined by "; ".
         Integers: step_id, and shape (a position in `meshes`, -1 if none).
         has_body: whether the file draws it or its parts with surfaces, whether or not they could be meshed.
         Numbers, NaN if none: SIZES in mm, m² and m³, and the world BOX in metres.

@@ -11,7 +11,7 @@ from typolith.bim.centring import cut_groups, write_centred
 from typolith.bim.distinct import DistinctShapes, headings, stances
 from typolith.bim.entities import Entity, many, one
 from typolith.bim.meshes import Meshes
-from typolith.bim.meshing import MAX_ELEMENT_TRIANGLES, Mesh, Meshing
+from typolith.bim.meshing import MAX_ELEMENT_TRIANGLES, Mesh, Meshing, check_triangles
 from typolith.bim.placements import IDENTITY, MAX_COORDINATE, Matrix, Placements
 from typolith.bim.readings import Shapes
 from typolith.bim.structure import Structure
@@ -26,7 +26,7 @@ class Geometry:
         self, path: Path, name: str, structure: Structure, bodies: list[list[Entity]], placements: Placements
     ) -> None:
         self._name, self._structure = name, structure
-        self._frames = np.tile(np.eye(4), (len(bodies), 1, 1))
+        self._frames = np.tile(IDENTITY, (len(bodies), 1, 1))
         self._original: dict[int, int] = {}
         """For each row with a body, the row that is meshed for it."""
         groups = cut_groups(structure)
@@ -74,7 +74,8 @@ class Geometry:
                 shape[row], lows[row, :, 0] = known[key][0], known[key][1] + pivot
             elif assembled := self._assembled(row, own):
                 shape[row], lows[row, :, 0] = distinct.add(assembled.mapped(turns[row].T))
-        placements = np.tile(np.eye(4), (count, 1, 1))
+            check_triangles(distinct.triangles, self._name)
+        placements = np.tile(IDENTITY, (count, 1, 1))
         placements[shape >= 0, :3] = np.dstack([turns, self._frames[:, :3, 3:] + turns @ lows])[shape >= 0]
         meshes = Meshes.of(distinct.meshes)
         return Shapes(meshes, shape, placements, _boxes(meshes, shape, placements), self._notes(shape))
@@ -116,6 +117,11 @@ class Geometry:
         return notes
 
 
+def no_shapes(count: int) -> Shapes:
+    placements = np.tile(IDENTITY, (count, 1, 1))
+    return Shapes(Meshes.of([]), np.full(count, -1, np.int32), placements, np.full((count, 6), np.nan), [])
+
+
 def _frame_and_key(
     element: Entity, items: list[Entity], placements: Placements
 ) -> tuple[Matrix | None, Hashable]:
@@ -137,7 +143,12 @@ def _frame_and_key(
 
 def _boxes(meshes: Meshes, shape: np.ndarray, placements: Matrix) -> np.ndarray:
     boxes = np.full((len(shape), 6), np.nan)
-    for row in np.flatnonzero(shape >= 0):
-        points = placements[row, :3, :3] @ meshes[shape[row]][0].T
-        boxes[row, :3], boxes[row, 3:] = points.min(axis=1), points.max(axis=1)
+    known: dict[tuple[int, bytes], int] = {}
+    for row in np.flatnonzero(shape >= 0).tolist():
+        turn = placements[row, :3, :3]
+        if (alike := known.setdefault((shape[row], turn.tobytes()), row)) != row:
+            boxes[row] = boxes[alike]
+        else:
+            points = turn @ meshes[shape[row]][0].T
+            boxes[row, :3], boxes[row, 3:] = points.min(axis=1), points.max(axis=1)
     return boxes + np.tile(placements[:, :3, 3], 2)

@@ -1,6 +1,7 @@
 """From the paths that a user gave to plain IFC files kept in the extract, or a message that says why not."""
 
 import codecs
+import mmap
 import os
 import re
 import shutil
@@ -14,6 +15,9 @@ from typolith.errors import InputError
 
 MAX_FILE_BYTES = 2 * 2**30
 HEAD_BYTES = 2**16
+HOLE = bytes(256)
+"""What an interrupted download or copy leaves."""
+GET_AGAIN = "Export or download it again."
 EXPORT_IFC = "Export the model as IFC (.ifc) and give that."
 SCHEMA_LINE = re.compile(rb"FILE_SCHEMA\s*\(\s*\(\s*'([^']*)'", re.IGNORECASE)
 OTHER_FORMATS = {
@@ -73,7 +77,7 @@ def readable_schema(named: str) -> str | None:
 
 
 def checked_schema(name: str, path: Path) -> str:
-    """The schema that a whole IFC file names. Only the file's two ends are read."""
+    """The schema that a whole IFC file names."""
     size = path.stat().st_size
     if size > MAX_FILE_BYTES:
         raise InputError(
@@ -82,12 +86,14 @@ def checked_schema(name: str, path: Path) -> str:
         )
     with path.open("rb") as file:
         head = file.read(HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
-        file.seek(max(size - HEAD_BYTES, 0))
-        tail = file.read()
-    if b"ISO-10303-21" not in head:
-        raise InputError(f"{name} is {_what_else(head)}")
-    if b"END-ISO-10303-21" not in tail:
-        raise InputError(f"{name} is truncated: its closing line is missing. Export or download it again.")
+        if b"ISO-10303-21" not in head:
+            raise InputError(f"{name} is {_what_else(head)}")
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            end = data.rfind(b"END-ISO-10303-21", max(size - HEAD_BYTES, 0))
+            if end < 0:
+                raise InputError(f"{name} is truncated: its closing line is missing. {GET_AGAIN}")
+            if data.find(HOLE, 0, end) >= 0:
+                raise InputError(f"{name} is damaged: part of it is blank. {GET_AGAIN}")
     line = SCHEMA_LINE.search(head)
     schema = line[1].decode("ascii", "replace") if line else "none"
     if not readable_schema(schema):
@@ -97,7 +103,7 @@ def checked_schema(name: str, path: Path) -> str:
 
 def _what_else(head: bytes) -> str:
     if not head.strip():
-        return "empty. Export or download it again."
+        return f"empty. {GET_AGAIN}"
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "UTF-16 text, which IFC does not allow. Save it as UTF-8."
     if head.lstrip().startswith(b"<") and re.search(rb"ifcxml|iso_10303_28", head, re.IGNORECASE):

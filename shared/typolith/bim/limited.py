@@ -4,6 +4,7 @@ The child is a fresh interpreter. What it yields comes back through files, so it
 """
 
 import faulthandler
+import gc
 import os
 import pickle
 import signal
@@ -11,8 +12,10 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 import traceback
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
@@ -24,8 +27,6 @@ Item = TypeVar("Item")
 START = "import sys; sys.path[:] = sys.argv[2:]; from typolith.bim.limited import serve; serve(sys.argv[1])"
 WALL_PER_CPU_SECOND = 20
 """The clock's limit only backs up the processor's, which gives the same results on a busy machine."""
-TIME_EXITS = (1, -getattr(signal, "SIGPROF", -1))
-"""Of faulthandler's timer, and of the processor timer, which Windows lacks."""
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,12 @@ class Limits:
 class StoppedError(TypolithError):
     """The child ended before its work did."""
 
-    def __init__(self, cause: str) -> None:
-        super().__init__(cause)
+    def __init__(self, cause: str, trace: str = "") -> None:
+        super().__init__(cause, trace)
         self.cause = cause
         """One of "time limit", "memory limit" and "crash"."""
+        self.trace = trace
+        """Of a crash that was a Python exception."""
 
 
 class Child(Generic[Item]):
@@ -62,7 +65,9 @@ class Child(Generic[Item]):
             | {"RAYON_NUM_THREADS": str(thread_count())},
         )
         self._closed = threading.Event()
-        self._swelled = False
+        self._swelled = self._done = False
+        self._wall_seconds = limits.seconds * WALL_PER_CPU_SECOND
+        self._started = time.monotonic()
         threading.Thread(target=self._watch_memory, args=[limits.memory], daemon=True).start()
 
     def __enter__(self) -> Self:
@@ -76,6 +81,7 @@ class Child(Generic[Item]):
         for line in self._process.stdout:
             kind, _, number = line.decode().strip().partition(" ")
             if kind == "done":
+                self._done = True
                 return
             message = self._folder / number
             with message.open("rb") as file:
@@ -84,13 +90,15 @@ class Child(Generic[Item]):
             if kind == "error":
                 raise item
             yield item
-        timed_out = self._process.wait() in TIME_EXITS
+        by_processor = -self._process.wait() == getattr(signal, "SIGPROF", None)
+        timed_out = by_processor or time.monotonic() - self._started >= self._wall_seconds
         raise StoppedError("memory limit" if self._swelled else "time limit" if timed_out else "crash")
 
     def close(self) -> None:
         self._closed.set()
         with self._process:
-            self._process.kill()
+            if not self._done:
+                self._kill()
         self._scratch.cleanup()
 
     def _watch_memory(self, limit: int) -> None:
@@ -106,6 +114,16 @@ class Child(Generic[Item]):
         except psutil.Error:
             return
         self._swelled = True
+        self._kill()
+
+    def _kill(self) -> None:
+        """End the child, and any children of its own."""
+        import psutil
+
+        with suppress(psutil.Error):
+            if self._process.poll() is None:
+                for descendant in psutil.Process(self._process.pid).children(recursive=True):
+                    descendant.kill()
         self._process.kill()
 
 
@@ -119,6 +137,9 @@ def serve(folder: str) -> None:
             pickle.dump(item, file, pickle.HIGHEST_PROTOCOL)
         print(kind, number, file=announcements)
 
+    # IfcOpenShell would take a quarter of its start-up to load this parser, which no child needs.
+    sys.modules["lark"] = None  # type: ignore[assignment]
+    gc.disable()  # A child makes millions of small objects, keeps them all, and ends.
     try:
         limits, work, arguments = pickle.loads((Path(folder) / "work").read_bytes())
         _allow(limits.seconds)
@@ -128,13 +149,13 @@ def serve(folder: str) -> None:
         print("done", file=announcements)
     except TypolithError as error:
         send("error", -1, error)
-    except Exception:
-        send("error", -1, TypolithError(f"A child process failed.\n{traceback.format_exc()}"))
+    except BaseException:  # A Rust panic is no Exception.
+        send("error", -1, StoppedError("crash", traceback.format_exc()))
     os._exit(0)  # Freeing a large model takes seconds.
 
 
 def _allow(seconds: float) -> None:
     """Set the timers that end this process. Neither needs the interpreter, which native code may hold."""
     faulthandler.dump_traceback_later(seconds * WALL_PER_CPU_SECOND, exit=True)
-    if hasattr(signal, "setitimer"):
+    if hasattr(signal, "setitimer"):  # Not on Windows.
         signal.setitimer(signal.ITIMER_PROF, seconds)

@@ -1,5 +1,6 @@
 """Measure the shapes that were read, and their surroundings within each file."""
 
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +9,19 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from typolith.bim.measures import SIZES, shape_measures
+from typolith.bim.meshes import Meshes
 from typolith.bim.readings import Reading
 from typolith.bim.surroundings import surroundings
 
 PER_METRE = {"length": 1000.0, "width": 1000.0, "height": 1000.0}
+
+
+@cache
+def warm_up() -> None:
+    """Load the compiled loops, which takes a while: best done while children read."""
+    triangle = Meshes.of([(np.eye(3), [0, 1, 2])])
+    shape_measures(triangle)
+    surroundings(triangle, np.zeros(1, np.int32), np.eye(4)[None])
 
 
 def write_measures(readings: list[Reading], folder: Path) -> None:

@@ -144,11 +144,15 @@ class Meshing:
             if mesh := sound_mesh(raw):
                 self.meshes[step_id] = mesh
                 self._triangles += len(mesh.faces)
-        if self._triangles > MAX_TRIANGLES:
-            raise InputError(
-                f"The shapes of {self._name} have more than the limit of {MAX_TRIANGLES:,} triangles. "
-                "Export it in parts, or at a lower level of detail."
-            )
+        check_triangles(self._triangles, self._name)
+
+
+def check_triangles(count: int, name: str) -> None:
+    if count > MAX_TRIANGLES:
+        raise InputError(
+            f"The shapes of {name} have more than the limit of {MAX_TRIANGLES:,} triangles. "
+            "Export it in parts, or at a lower level of detail."
+        )
 
 
 def sound_mesh(raw: RawMesh) -> Mesh | None:

@@ -1,45 +1,57 @@
 """Open IFC files as tools really save them.
 
-IfcOpenShell refuses a byte-order mark and the names of draft schemas, and drops raw non-ASCII text,
-so it is given a mended copy. Step ids stay as they are.
+IfcOpenShell refuses a byte-order mark, a lone backslash and the names of draft schemas, and drops raw
+non-ASCII text, so it is given a mended copy. Step ids stay as they are.
 """
 
 import codecs
 import re
-import tempfile
 from pathlib import Path
 
 import ifcopenshell
 
 from typolith.bim.inputs import SCHEMA_LINE, readable_schema
 from typolith.errors import InputError
+from typolith.wording import listed
 
 RAW_TEXT = re.compile(rb"[\x80-\xff]+")
+BACKSLASH = re.compile(rb"\\(\\|X[24]\\[0-9A-Fa-f]*\\X0\\|X\\[0-9A-Fa-f]{2}|S\\[ -~]|P[A-I]\\|[NF]\\)?")
+"""With the rest of its escape, if it begins one. Some tools write Windows paths with none."""
+DROPPED_SUBCLASS = re.compile(rb"(IFC(?!WALLSTANDARDCASE)[A-Z]+?)(?:STANDARD|ELEMENTED)CASE(?=\s*\(\s*')")
+"""IFC4X3 dropped these. They have the attributes of the class that they are a case of."""
+UNKNOWN_CLASS = re.compile(r"Entity with name '(IFC\w{1,60})' not found")
 
 
-def open_model(path: Path) -> ifcopenshell.file:
-    """A kept source, to change and write again. A draft schema's name becomes the released one's."""
-    with tempfile.TemporaryDirectory() as scratch:
-        return open_mended(mended_copy(path, Path(scratch)), path.name, lazy=False)
-
-
-def open_mended(path: Path, name: str, lazy: bool = True) -> ifcopenshell.file:
-    """Lazy opening parses only the entities that are asked for, and needs the file to stay."""
+def open_mended(path: Path, name: str) -> ifcopenshell.file:
+    """Entities are parsed when they are asked for, so the file must stay while the model is used."""
     try:
-        return ifcopenshell.open(path, format=".ifc", lazy=lazy)
-    except (ifcopenshell.Error, RuntimeError) as error:
-        raise InputError(f"{name} is damaged: {str(error)[:200]}. Export it again.") from None
+        return ifcopenshell.open(path, format=".ifc", lazy=True)
+    except (ifcopenshell.Error, RuntimeError):
+        raise InputError(f"{name} is damaged: it breaks the syntax of IFC. Export it again.") from None
+
+
+def parsing_notes(name: str) -> list[str]:
+    """What IfcOpenShell passed over since the last call, in words."""
+    errors = [line for line in ifcopenshell.get_log().splitlines() if line.startswith("[error]")]
+    unknown = {found[1] for line in errors if (found := UNKNOWN_CLASS.search(line))}
+    if unknown:
+        return [f"{name} uses classes that its schema lacks, which were left out: {listed(sorted(unknown))}."]
+    return [f"{name} has malformed or missing entities, which were left out."] if errors else []
 
 
 def mended_copy(path: Path, folder: Path) -> Path:
     """The file itself if it needs no mending, or else a mended copy in `folder`."""
     original = path.read_bytes()
     data = original.removeprefix(codecs.BOM_UTF8)
+    if not all(match[1] for match in BACKSLASH.finditer(data)):
+        data = BACKSLASH.sub(lambda match: match[0] if match[1] else b"\\\\", data)
     if not data.isascii():
         data = RAW_TEXT.sub(lambda match: escaped(match[0]), data)
     line = SCHEMA_LINE.search(data)
     if line and (schema := readable_schema(line[1].decode())) and schema.encode() != line[1]:
         data = data[: line.start(1)] + schema.encode() + data[line.end(1) :]
+        if schema == "IFC4X3_ADD2":
+            data = DROPPED_SUBCLASS.sub(rb"\1", data)
     if data == original:
         return path
     copy = folder / "mended.ifc"

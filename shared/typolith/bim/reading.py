@@ -13,9 +13,9 @@ from typolith.bim.alignments import linear_frames
 from typolith.bim.attributes import attribute_columns, element_materials
 from typolith.bim.bodies import body, colours, layers, representations
 from typolith.bim.entities import Entity
-from typolith.bim.geometry import Geometry
+from typolith.bim.geometry import Geometry, no_shapes
 from typolith.bim.inputs import Source
-from typolith.bim.opening import mended_copy, open_mended
+from typolith.bim.opening import mended_copy, open_mended, parsing_notes
 from typolith.bim.placements import Placements
 from typolith.bim.properties import Properties
 from typolith.bim.readings import Reading, Shapes
@@ -35,10 +35,15 @@ def read_source(source: Source, with_shapes: bool) -> Iterator[float | Reading]:
         path = mended_copy(source.path, scratch)
         structure = Structure(open_mended(path, source.name), source.name)
         units = Units(structure.model)
-        placements = Placements(units, linear_frames(structure.model, path, units.metres))
+        placements = Placements(
+            units, linear_frames(structure.model, path, units.metres) if with_shapes else {}
+        )
         bodies = [body(element) for element in structure.elements]
-        meshed = bodies if with_shapes else [[] for _ in bodies]
-        geometry = stack.enter_context(closing(Geometry(path, source.name, structure, meshed, placements)))
+        geometry = None
+        if with_shapes and any(bodies):
+            geometry = stack.enter_context(
+                closing(Geometry(path, source.name, structure, bodies, placements))
+            )
         yield READ_SHARE / 2
         properties = Properties(structure, units)
         tables = {
@@ -47,16 +52,17 @@ def read_source(source: Source, with_shapes: bool) -> Iterator[float | Reading]:
             "relations": _columns(structure.relations(), "row other kind"),
         } | _property_tables(properties)
         yield READ_SHARE
-        for share in geometry.mesh():
+        for share in geometry.mesh() if geometry else ():
             yield READ_SHARE + share * (0.9 - READ_SHARE)
-        shapes = geometry.shapes()
+        shapes = geometry.shapes() if geometry else no_shapes(len(bodies))
         stated = StatedSizes(properties, units)
         sizes = np.full((len(bodies), len(STATED)), np.nan)
         for row in np.flatnonzero(shapes.shape < 0).tolist():
             sizes[row] = stated.of(row, structure.elements[row])
         tables["elements"] |= dict(zip(STATED, sizes.T, strict=True))
         tables["elements"]["bottom_elevation"] = _bottom_elevations(structure, placements, shapes)
-        yield Reading(tables, shapes, _notes(source.name, tables["elements"]) + shapes.notes)
+        notes = parsing_notes(source.name) + _notes(source.name, tables["elements"])
+        yield Reading(tables, shapes, notes + shapes.notes)
 
 
 def _element_columns(structure: Structure, bodies: list[list[Entity]]) -> dict:

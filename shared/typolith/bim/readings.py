@@ -1,13 +1,12 @@
 """What a reading child hands back, and how it is started. Neither side imports the other's libraries."""
 
-import gc
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from typolith.bim.inputs import Source
 from typolith.bim.limited import Child, Limits, StoppedError
-from typolith.errors import InputError
+from typolith.errors import InputError, TypolithError
 
 if TYPE_CHECKING:
     import numpy as np
@@ -52,6 +51,8 @@ class Reader(Child[float | Reading]):
         try:
             yield from super().__iter__()
         except StoppedError as error:
+            if error.trace:
+                raise TypolithError(f"Reading {self._name} failed.\n{error.trace}") from None
             raise InputError(
                 f"Reading {self._name} ended in a {error.cause}: the file is damaged or too large. "
                 "Export it again, in parts if it is large."
@@ -59,7 +60,6 @@ class Reader(Child[float | Reading]):
 
 
 def _read(source: Source, with_shapes: bool) -> Iterator[float | Reading]:
-    gc.disable()  # The child makes millions of small objects, keeps them all, and ends.
     from typolith.bim.reading import read_source
 
     return read_source(source, with_shapes)

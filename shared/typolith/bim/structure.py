@@ -37,11 +37,12 @@ class Structure:
 
     def with_parts(self, row: int) -> list[int]:
         """A row, its parts, their parts and so on."""
-        rows, seen = [row], {row}
-        for whole in rows:
-            new = [part for part in self.parts.get(whole, ()) if part not in seen]
-            rows += new
-            seen.update(new)
+        rows = level = [row]
+        for _ in range(MAX_DEPTH):
+            below = {part for whole in level for part in self.parts.get(whole, ())}
+            if not (level := sorted(below.difference(rows))):
+                break
+            rows = rows + level
         return rows
 
     def relations(self) -> list[tuple[int, int, str]]:
@@ -86,7 +87,8 @@ def _elements(model: Model, name: str) -> list[Entity]:
         for kind in ("IfcFeatureElement", "IfcVirtualElement")
         for entity in instances(model, kind)
     }
-    elements = [element for element in instances(model, "IfcElement") if element.id() not in left_out]
+    step_ids = {element.id() for element in instances(model, "IfcElement")} - left_out
+    elements = [model.by_id(step_id) for step_id in step_ids]
     if len(elements) > MAX_ELEMENTS:
         raise InputError(
             f"{name} has {len(elements):,} elements, and the limit is {MAX_ELEMENTS:,}. Export it in parts."
