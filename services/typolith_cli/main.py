@@ -6,13 +6,14 @@ from typing import Annotated
 import typer
 
 from typolith.errors import InputError, TypolithError
-from typolith_cli import evaluate, inspect, jobs, keys, predict, serve, submit, worker
+from typolith_cli import demo, evaluate, inspect, jobs, keys, predict, serve, submit, worker
 from typolith_cli.terminal import printable
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
 )
 app.command()(inspect.inspect)
+app.command()(demo.demo)
 app.command()(predict.classify)
 app.command()(predict.occupancy)
 app.command()(evaluate.evaluate)

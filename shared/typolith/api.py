@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from typolith.jobs.run import run_job
+from typolith.inspection import Inspection
+from typolith.jobs import stages
+from typolith.jobs.run import run_export, run_job
 from typolith.learn.model import Model
 from typolith.progress import Progress
 from typolith.spec import ClassifySpec, OccupancySpec, parse_spec
@@ -63,7 +65,7 @@ def occupancy(
         spec = parse_spec(OccupancySpec, _as_files({"files": footprints, **options}, Path(folder)))
         results = Path(out or Path(folder, "results"))
         outcome = run_job(spec, results, Progress())
-        from typolith.gis.write import with_input
+        from typolith.gis.writing import with_input
 
         frame = with_input(outcome.table, results / "extract")
     if isinstance(footprints, geopandas.GeoDataFrame):
@@ -82,6 +84,29 @@ def evaluate(files: Any, out: AnyPath | None = None, folds: int = 3, **options: 
     with tempfile.TemporaryDirectory(prefix="typolith-") as folder:
         options = _as_files({"files": files, **options}, Path(folder))
         return run_evaluation(options, folds, Path(out) if out else None, Progress())
+
+
+def inspect(
+    files: AnyPath | Sequence[AnyPath], layer: str | None = None, crs: str | None = None
+) -> Inspection:
+    """The label sources and the data quality of IFC files or footprints."""
+    paths = [Path(files)] if isinstance(files, str | PathLike) else list(map(Path, files))
+    return stages.inspect(paths, Progress(), layer=layer, crs=crs)
+
+
+def export(
+    results: AnyPath,
+    to: str,
+    out: AnyPath,
+    decisions: AnyPath | pd.DataFrame | None = None,
+    system: str | None = None,
+) -> list[Path]:
+    """Write the results in an earlier run's `out` folder for other tools, and return the files."""
+    with tempfile.TemporaryDirectory(prefix="typolith-") as folder:
+        table = _as_files({"decisions": decisions}, Path(folder))["decisions"]
+        return run_export(
+            Path(results), to, Path(out), Progress(), decisions=table and Path(table), system=system
+        )
 
 
 def _as_files(options: dict[str, Any], folder: Path) -> dict[str, Any]:

@@ -56,7 +56,7 @@ def test_extra_trees_are_sound_and_recall_their_training_rows(seed):
     random = np.random.default_rng(seed)
     rows, targets = random.normal(size=(40, 4)).astype(np.float32), random.integers(0, 3, 40)
     rows[:, 1:][random.random((40, 3)) < 0.3] = np.nan
-    forest = grow_forest(rows, targets, np.ones(40), 3, trees=5, tries=2)
+    forest = grow_forest(rows, targets, np.ones(40), 3, trees=5, lots=np.arange(4), tries=2)
     check_forest(forest, 4, 3)
     sums = forest_sums(forest, rows, 3)
     assert np.allclose(sums.sum(axis=1), 1)
@@ -68,14 +68,16 @@ def test_extra_trees_match_scikit_learns_on_new_rows():
 
     rows = np.random.default_rng(0).normal(size=(1200, 9)).astype(np.float32)
     targets = (rows[:, :2] > 0) @ [1, 2]
-    ours = forest_sums(grow_forest(rows[:400], targets[:400], np.ones(400), 4, 100, 3), rows[400:], 4)
+    ours = forest_sums(
+        grow_forest(rows[:400], targets[:400], np.ones(400), 4, 100, np.arange(9), 3), rows[400:], 4
+    )
     theirs = ExtraTreesClassifier(max_features=3, random_state=0).fit(rows[:400], targets[:400])
     assert np.abs(ours - theirs.predict_proba(rows[400:])).mean() < 0.04
 
 
 def test_extra_trees_split_on_whether_a_value_is_missing():
     rows = np.array([[1.0], [1.0], [np.nan]], np.float32)
-    forest = grow_forest(rows, np.array([0, 0, 1]), np.ones(3), 2, trees=1, tries=1)
+    forest = grow_forest(rows, np.array([0, 0, 1]), np.ones(3), 2, trees=1, lots=np.arange(1), tries=1)
     assert forest_sums(forest, rows, 2).argmax(axis=1).tolist() == [0, 0, 1]
 
 
@@ -84,5 +86,5 @@ def test_extra_trees_do_not_depend_on_the_thread_count(monkeypatch):
     forests = []
     for threads in ("1", "2"):
         monkeypatch.setenv("OMP_NUM_THREADS", threads)
-        forests.append(grow_forest(rows, (rows[:, 0] > 0).astype(int), np.ones(200), 2, 20, 2))
+        forests.append(grow_forest(rows, (rows[:, 0] > 0).astype(int), np.ones(200), 2, 20, np.arange(5), 2))
     assert all(np.array_equal(forests[0][name], forests[1][name]) for name in DTYPES)

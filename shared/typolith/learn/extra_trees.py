@@ -18,14 +18,25 @@ MISSING = np.float32(-1e30)
 
 
 def grow_forest(
-    rows: NDArray[np.float32], targets: Ints, weights: Floats, class_count: int, trees: int, tries: int
+    rows: NDArray[np.float32],
+    targets: Ints,
+    weights: Floats,
+    class_count: int,
+    trees: int,
+    lots: Ints,
+    tries: int,
 ) -> dict[str, NDArray[Any]]:
-    """A forest whose sums are class probabilities. Each split is the best of `tries` random ones."""
+    """A forest whose sums are class probabilities.
+
+    Each split is the best of `tries` random ones, on columns drawn from `lots`, which may name one often.
+    """
     columns = np.ascontiguousarray(np.nan_to_num(rows, nan=MISSING).T)
     targets, weights = targets.astype(np.int64), weights.astype(np.float64)
 
     def tree(seed: int) -> Tree:
-        feature, threshold, left, values = _grow(columns, targets, weights, class_count, tries, seed)
+        feature, threshold, left, values = _grow(
+            columns, targets, weights, class_count, lots.copy(), tries, seed
+        )
         return Tree(feature, threshold, np.ones(len(left), bool), left, left + 1, values / trees)
 
     return forest_of(map_threads(tree, range(trees)))
@@ -33,11 +44,11 @@ def grow_forest(
 
 @njit(cache=True, nogil=True)
 def _grow(
-    columns: Floats, targets: Ints, weights: Floats, class_count: int, tries: int, seed: int
+    columns: Floats, targets: Ints, weights: Floats, class_count: int, lots: Ints, tries: int, seed: int
 ) -> tuple[Ints, Floats, Ints, Floats]:
     np.random.seed(seed)  # numba keeps one generator for each thread
     count = len(targets)
-    order, candidates = np.arange(count), np.arange(len(columns))
+    order = np.arange(count)
     feature, left = np.full(2 * count, -1), np.zeros(2 * count, np.int64)
     starts, ends = np.zeros(2 * count, np.int64), np.full(2 * count, count)
     threshold, values = np.zeros(2 * count, np.float32), np.zeros((2 * count, class_count), np.float32)
@@ -53,12 +64,12 @@ def _grow(
             values[node, target] = totals[target] / total
             kinds += totals[target] > 0
         best, tried = -1.0, 0
-        for draw in range(len(candidates)):
+        for draw in range(len(lots)):
             if kinds == 1 or tried == tries:
                 break
-            other = draw + int(np.random.random() * (len(candidates) - draw))
-            candidates[draw], candidates[other] = candidates[other], candidates[draw]
-            cut = _random_cut(columns[candidates[draw]], rows, seen)
+            other = draw + int(np.random.random() * (len(lots) - draw))
+            lots[draw], lots[other] = lots[other], lots[draw]
+            cut = _random_cut(columns[lots[draw]], rows, seen)
             if np.isnan(cut):
                 continue
             below[:] = 0
@@ -66,7 +77,7 @@ def _grow(
                 below[targets[row]] += weights[row] * (seen[place] <= cut)
             purity = _purity(below, totals)
             if purity > best:
-                best, feature[node], threshold[node] = purity, candidates[draw], cut
+                best, feature[node], threshold[node] = purity, lots[draw], cut
             tried += 1
         if feature[node] >= 0:
             middle = starts[node] + _partition(rows, columns[feature[node]], threshold[node])

@@ -43,3 +43,9 @@ class Features:
     def matrix(self, names: list[str]) -> NDArray[np.float32]:
         """These numbers as an array. One that the rows lack is NaN."""
         return np.ascontiguousarray(self.numbers.reindex(columns=names), dtype=np.float32)
+
+    def text(self, field: str) -> pd.Series:
+        """One field of text. One that the rows lack is empty."""
+        if self.texts is None or field not in self.texts:
+            return pd.Series([""] * len(self), dtype="str")
+        return self.texts[field]

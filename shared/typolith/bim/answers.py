@@ -1,0 +1,113 @@
+"""A model's answers for elements: the choices, how sure each is, and what sets a row apart."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from typolith.bim.element_model import PARENT, ElementModel, parent_numbers, type_labels
+from typolith.bim.kinship import Kinship
+from typolith.bim.situations import KNOWN_TYPE, SITUATIONS, signals, situations
+from typolith.bim.validation import parent_signals
+from typolith.learn.blend import mixed
+from typolith.learn.calibration import Calibration, Signals, log_odds
+from typolith.learn.experts import Votes
+from typolith.learn.features import Features, Floats, Ints, Mask
+from typolith.learn.learner import Prediction, predict
+
+RARE_SHARE = 0.01
+"""An IFC class is unfamiliar when the model had fewer labels of it than this share of its elements."""
+
+
+@dataclass(frozen=True)
+class Answers:
+    prediction: Prediction
+    choice: Ints
+    confidence: Floats
+    sure: Mask
+    """Its confidence is enough for the precision asked."""
+    parent_sure: Mask
+    situation: Ints
+    informative: Mask
+    """Validation in its situation was better than chance."""
+    unfamiliar_class: Mask
+    type_labels: Floats
+    votes: Votes
+
+
+def answer(
+    model: ElementModel,
+    features: Features,
+    paper_features: Features | None,
+    kinship: Kinship,
+    trained_on: Mask,
+    precision: float,
+) -> Answers:
+    own_type = type_labels(model.model.tables["types"], kinship.types, len(model.classes))
+    situation = situations(own_type.any(axis=1), kinship.types, kinship.files, trained_on)
+    votes = model.blend.votes(features)
+    if paper_features is None:
+        mixes = np.array([model.blend.settings.mixes[name] for name in SITUATIONS])
+        prediction = Prediction(mixed(votes, mixes[situation]))
+        evidence = signals(prediction.probabilities, votes, own_type)
+    else:
+        prediction = predict(model.model.fitted["main"], paper_features)
+        evidence = {"odds": log_odds(prediction.probabilities)}
+    choice, calibrations = prediction.probabilities.argmax(axis=1), model.model.info.calibrations
+    confidence, sure = _judged(
+        [calibrations[name] for name in SITUATIONS], situation, evidence, choice, precision
+    )
+    parent_sure = np.zeros(len(choice), bool)
+    if all(PARENT + name in calibrations for name in SITUATIONS):
+        parents = parent_numbers(model.classes, model.details.parents)
+        of_parents = [calibrations[PARENT + name] for name in SITUATIONS]
+        evidence = parent_signals(evidence, prediction.probabilities, parents)
+        parent_sure = _judged(of_parents, situation, evidence, parents[choice], precision)[1]
+    labelled = kinship.kinds.map(model.details.kinds).fillna(0)
+    rare = (labelled < RARE_SHARE * kinship.kinds.map(kinship.kinds.value_counts())).to_numpy()
+    unfamiliar = rare & (situation != SITUATIONS.index(KNOWN_TYPE))
+    informative = np.array([calibrations[name].informative for name in SITUATIONS])[situation]
+    return Answers(
+        prediction,
+        choice,
+        confidence,
+        sure & ~unfamiliar,
+        parent_sure & ~unfamiliar,
+        situation,
+        informative,
+        unfamiliar,
+        own_type,
+        votes,
+    )
+
+
+def _judged(
+    calibrations: list[Calibration], situation: Ints, evidence: Signals, choice: Ints, precision: float
+) -> tuple[Floats, Mask]:
+    confidence, sure = np.zeros(len(choice)), np.zeros(len(choice), bool)
+    for place, calibration in enumerate(calibrations):
+        rows = situation == place
+        confidence[rows] = calibration.confidence(
+            {name: value[rows] for name, value in evidence.items()}, choice[rows]
+        )
+        sure[rows] = calibration.accepts(confidence[rows], choice[rows], precision)
+    return confidence, sure
+
+
+def next_choices(answers: Answers, classes: list[str]) -> dict[str, pd.Series | Floats]:
+    """The second and third choices. They share the chance that the first is wrong."""
+    others = answers.prediction.probabilities.copy()
+    rows = np.arange(len(others))
+    others[rows, answers.choice] = 0
+    others *= ((1 - answers.confidence) / np.maximum(others.sum(axis=1), 1e-30))[:, None]
+    others[rows, answers.choice] = -1
+    columns: dict[str, pd.Series | Floats] = {}
+    for name in ("second", "third"):
+        best = others.argmax(axis=1)
+        exists = others[rows, best] >= 0
+        columns[name] = pd.Series(classes, dtype="str").take(best).where(exists).reset_index(drop=True)
+        columns[f"{name}_confidence"] = np.where(
+            exists, np.minimum(others[rows, best], answers.confidence), np.nan
+        ).round(4)
+        others[rows, best] = -1
+    return columns

@@ -1,0 +1,58 @@
+"""The situation that an element is predicted in, and the signals that its confidence rests on.
+
+A copy of a labelled type is easy, a new type harder, and a new project hardest. Each situation mixes the
+experts in its own way, and is calibrated on labelled elements that were hidden in the same way.
+"""
+
+import numpy as np
+import pandas as pd
+
+from typolith.learn.calibration import Prior, Signals, log_odds
+from typolith.learn.experts import EXPERTS, Votes
+from typolith.learn.features import Floats, Ints, Mask
+
+NEW_TYPE, KNOWN_TYPE, NEW_PROJECT = SITUATIONS = ("new types", "copies of labelled types", "a new project")
+
+SAME_PROJECT_SHARE = 0.2
+"""A file with no labels is of a known project when this share of its types are known."""
+
+USUAL_MIXES = {
+    NEW_TYPE: np.array([7.0, 0.0, 1.5, 3.0]),
+    KNOWN_TYPE: np.array([8.0, 0.0, 0.0, 0.0]),
+    NEW_PROJECT: np.array([2.5, 2.5, 2.5, 3.5]),
+}
+"""The weights of EXPERTS before a job's own validation moves them."""
+
+PRIORS: dict[str, Prior] = {
+    NEW_TYPE: {"bias": (0, 0.7), "odds": (0.7, 0.2)},
+    KNOWN_TYPE: {"bias": (0, 0.7), "odds": (0.7, 0.2)},
+    NEW_PROJECT: {"bias": (0, 0.7), "odds": (0.7, 0.2)},
+}
+"""The weights of the signals before a job's own validation moves them."""
+
+
+def situations(known: Mask, types: pd.Series, files: Ints, trained_on: Mask) -> Ints:
+    """Each row's place in SITUATIONS. `known` rows are of a labelled type, and `trained_on` are labelled."""
+    table = pd.DataFrame({"file": files, "type": types, "known": known, "trained_on": trained_on})
+    by_file = table.groupby(["file", "type"]).max().groupby("file").mean()
+    familiar = ((by_file.known >= SAME_PROJECT_SHARE) | (by_file.trained_on > 0))[files].to_numpy()
+    return np.select([~familiar, known], [SITUATIONS.index(NEW_PROJECT), SITUATIONS.index(KNOWN_TYPE)], 0)
+
+
+def signals(probabilities: Floats, votes: Votes, type_labels: Floats) -> Signals:
+    """The evidence for each first choice. `type_labels` counts the labels of each row's type, by class."""
+    rows, choice = np.arange(len(probabilities)), probabilities.argmax(axis=1)
+    nearest, scores = votes.nearest[rows, choice], votes.scores[rows, choice]
+    rivals = votes.nearest.copy()
+    rivals[rows, choice] = 0
+    agreeing = type_labels[rows, choice]
+    return {
+        "odds": log_odds(probabilities),
+        "likeness": 4 * (nearest[:, 0] - 0.7),
+        "portable_likeness": 4 * (nearest[:, 1] - 0.6),
+        "lead": 4 * (nearest[:, 0] - rivals[:, :, 0].max(axis=1)),
+        "portable_lead": 4 * (nearest[:, 1] - rivals[:, :, 1].max(axis=1)),
+        **{name: 2 * (scores[:, place] - 0.5) for place, name in enumerate(EXPERTS)},
+        "agreeing": np.log1p(np.minimum(agreeing, 20)),
+        "disagreeing": np.log1p(np.minimum(type_labels.sum(axis=1) - agreeing, 20)),
+    }
