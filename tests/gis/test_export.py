@@ -53,6 +53,15 @@ def test_decisions_outrank_labels_and_every_row_has_a_hazus_code(tmp_path, to):
     assert region.outlines.centres[0] == pytest.approx([-76.4, 36.6], abs=1e-4)
 
 
+def test_a_rejected_prediction_is_not_exported(tmp_path):
+    (decisions := tmp_path / "decisions.csv").write_text(
+        "row,label,rejected\n2,,Residential\n3,,Commercial\n"
+    )
+    table = pd.read_csv(export_buildings(results_of(tmp_path, ROWS), "csv", tmp_path / "out", decisions)[0])
+    assert table["final_class"].fillna("").tolist()[2:4] == ["", "Other"]
+    assert table.loc[2, ["hazus_occupancy", "hazus_basis"]].tolist() == ["COM4", "unsure"]
+
+
 def test_own_classes_are_exported_but_have_no_hazus_code(tmp_path):
     results = results_of(tmp_path, [("K1", "K1", "K1", "given"), (None, None, "K2", "review")])
     with pytest.raises(InputError, match="K1, K2 have no Hazus code"):

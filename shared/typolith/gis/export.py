@@ -11,6 +11,7 @@ from typolith.gis.labels import read_decisions, text_of
 from typolith.gis.occupancy import OTHERS, Scheme, broad_class, classes_of, hazus_code, meaning
 from typolith.gis.writing import beside_input, read_answers, write_layer_csv, write_layer_parquet
 from typolith.summary import Summary
+from typolith.tables import read_table, to_numbers
 from typolith.wording import listed
 
 FILES = {
@@ -32,7 +33,10 @@ TYPICAL_CODES = {
 
 
 def export_buildings(results: Path, to: str, out: Path, decisions: Path | None = None) -> list[Path]:
-    """`decisions` is a table of `row` and `label`. They outrank labels, which outrank predictions."""
+    """Decisions outrank labels, which outrank predictions.
+
+    `decisions` is a table of `row`, `label` and, optionally, `rejected`: a prediction that a person refused.
+    """
     if to not in FILES:
         raise InputError(f"Buildings cannot be exported to {to}. Choose one of {listed(FILES)}.")
     extract, summary, table = (
@@ -43,7 +47,8 @@ def export_buildings(results: Path, to: str, out: Path, decisions: Path | None =
     scheme = _scheme(list(summary.classes))
     decided = read_decisions(decisions, len(table), scheme) if decisions else pd.Series(dtype="str")
     table["decision"] = decided.reindex(table.index)
-    table["final_class"] = table["decision"].fillna(table["label"]).fillna(table["predicted"]).astype("str")
+    standing = table["predicted"].mask(table["predicted"] == _rejections(decisions, len(table)))
+    table["final_class"] = table["decision"].fillna(table["label"]).fillna(standing).astype("str")
     strange = sorted(name for name in set(table["final_class"].dropna()) if not meaning(name))
     if strange and to == "hazus":
         raise InputError(
@@ -70,7 +75,12 @@ def hazus_columns(table: pd.DataFrame, given: pd.Series, scheme: Scheme) -> pd.D
 
     A class stands for many codes. It takes the commonest of those `given` for it, or else a typical one.
     """
-    classes = table["final_class"].fillna(table["final_class"].mode()[0])
+    commonest = list(
+        table["final_class"].value_counts().sort_index().sort_values(ascending=False, kind="stable").index
+    )
+    # A row with no class takes the commonest, or the next if that is the one that was rejected.
+    first, second = list(dict.fromkeys([*commonest, "Residential", "Commercial"]))[:2]
+    classes = table["final_class"].fillna(table["predicted"].eq(first).map({True: second, False: first}))
     own = {name: hazus_code(name) for name in set(classes)}
     given = given.where(table["label"] == classes).fillna(
         classes.map(own).where(table["final_class"].notna())
@@ -80,7 +90,11 @@ def hazus_columns(table: pd.DataFrame, given: pd.Series, scheme: Scheme) -> pd.D
         typical["Other"] = TYPICAL_CODES["Commercial"]
     typical |= given.dropna().groupby(classes).agg(lambda codes: codes.mode()[0]).to_dict()
     origin = np.select(
-        [table["decision"].notna(), table["label"].notna(), table["status"] == "accepted"],
+        [
+            table["decision"].notna(),
+            table["label"].notna(),
+            (table["status"] == "accepted") & table["final_class"].notna(),
+        ],
         ["confirmed", "labelled", "predicted"],
         np.where(table["predicted"].notna(), "unsure", "assumed"),
     )
@@ -88,6 +102,13 @@ def hazus_columns(table: pd.DataFrame, given: pd.Series, scheme: Scheme) -> pd.D
     return pd.DataFrame(
         {"hazus_occupancy": given.fillna(classes.map(typical)), "hazus_detail": detail, "hazus_basis": origin}
     ).astype("str")
+
+
+def _rejections(decisions: Path | None, rows: int) -> pd.Series:
+    if decisions is None:
+        return pd.Series("", range(rows))
+    table = read_table(decisions, required=["row"], optional=["rejected"]).query("rejected != ''")
+    return table.groupby(to_numbers(table["row"]))["rejected"].last().reindex(range(rows))
 
 
 def _eight(name: str) -> tuple[str, ...]:

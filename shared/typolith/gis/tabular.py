@@ -13,6 +13,7 @@ from typolith.errors import InputError
 from typolith.gis.crs import parse_crs
 from typolith.gis.layer import Layer, as_text, as_wkb, check_size, columns_of, find_column, is_binary
 from typolith.gis.shapes import as_written
+from typolith.learn.features import Mask
 from typolith.tables import read_table, to_numbers
 from typolith.wording import listed
 
@@ -21,6 +22,7 @@ LONGITUDES = ("longitude", "lon", "long", "lng", "x", "x_coord", "x_coordinate",
 LATITUDES = ("latitude", "lat", "y", "y_coord", "y_coordinate", "point_y", "northing")
 WKT = r"(?i)^(SRID=\d+;)?\s*((MULTI)?(POINT|POLYGON|LINESTRING)|GEOMETRYCOLLECTION)\s*(Z?M?)\s*\("
 UNREADABLE_WKT = r"(?is)CURVE|CIRCULAR|SURFACE|COLLECTION.*COLLECTION"
+SRID = r"^SRID=(\d+);"
 HEX_WKB = r"(?i)^0[01]([0-9a-f]{2}){20,}$"
 MAX_PRJ_BYTES = 100_000
 
@@ -58,7 +60,11 @@ def layer_from_columns(name: str, columns: dict[str, pa.ChunkedArray]) -> Layer:
 def _holds_shapes(cells: pa.ChunkedArray, pattern: str = f"{WKT}|{HEX_WKB}") -> bool:
     if is_binary(cells):
         return pattern != WKT
-    return bool(pc.any(pc.match_substring_regex(as_text(cells), pattern)).as_py())
+    return bool(_matching(as_text(cells), pattern).any())
+
+
+def _matching(text: pd.Series | pa.ChunkedArray, pattern: str) -> Mask:
+    return pc.match_substring_regex(pa.chunked_array(text), pattern).fill_null(False).to_numpy()
 
 
 def _from_shapes(name: str, columns: dict[str, pa.ChunkedArray], geometry: str) -> Layer:
@@ -66,12 +72,11 @@ def _from_shapes(name: str, columns: dict[str, pa.ChunkedArray], geometry: str) 
     if is_binary(columns[geometry]):
         return Layer(name, others, as_wkb(columns[geometry]), None)
     text = as_text(columns[geometry]).to_pandas().str.replace("\N{NO-BREAK SPACE}", " ")
-    codes = set(text.str.extract(r"(?i)^SRID=(\d+);")[0].dropna())
-    cells = text.str.replace(r"(?i)^SRID=\d+;", "", regex=True).to_numpy(object, na_value=None)
-    is_hex = text.str.match(HEX_WKB).to_numpy()
-    shapes = np.empty(len(cells), dtype=object)
+    codes = set(text[_matching(text, SRID)].str.extract(SRID)[0])
+    text = text.str.replace(SRID, "", regex=True)
+    cells, shapes = text.to_numpy(object, na_value=None), np.empty(len(text), dtype=object)
+    is_hex, is_wkt = _matching(text, HEX_WKB), _matching(text, WKT) & ~_matching(text, UNREADABLE_WKT)
     shapes[is_hex] = as_written(pa.array(map(bytes.fromhex, cells[is_hex]), pa.large_binary()))
-    is_wkt = text.str.match(WKT) & ~text.str.contains(UNREADABLE_WKT)
     shapes[is_wkt] = shapely.from_wkt(cells[is_wkt], on_invalid="fix")
     codes |= {str(code) for code in np.unique(shapely.get_srid(shapes)) if code > 0}
     if len(codes) > 1:
