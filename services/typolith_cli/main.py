@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from typolith.errors import InputError, TypolithError
-from typolith_cli import demo, evaluate, inspect, jobs, keys, predict, serve, submit, worker
+from typolith_cli import demo, evaluate, export, inspect, jobs, keys, predict, serve, submit, worker
 from typolith_cli.terminal import printable
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app.command()(inspect.inspect)
 app.command()(demo.demo)
 app.command()(predict.classify)
 app.command()(predict.occupancy)
+app.command()(export.export)
 app.command()(evaluate.evaluate)
 app.command()(serve.serve)
 app.command()(submit.submit)

@@ -7,7 +7,7 @@ from typolith.bim.extract import ElementExtract
 PSET_PREFIX = "Typolith_"
 """The set's name is this and the classification system's."""
 ACCEPTED, CONFIRMED = "accepted", "confirmed"
-COLUMNS = ["System", "Code", "Status", "Source", "PreviousCode"]
+COLUMNS = ["System", "Code", "Status", "Source", "SourceValue"]
 
 
 def is_mark(properties: pd.DataFrame) -> pd.Series:
@@ -21,4 +21,4 @@ def read_marks(extract: ElementExtract) -> pd.DataFrame:
         return pd.DataFrame(columns=["row", *COLUMNS], dtype="str").astype({"row": "int64"})
     marks = ours.pivot(index="set", columns="name", values="value").reindex(columns=COLUMNS)
     marks = marks.astype("str").fillna("")
-    return extract.element_sets.join(marks, on="set", how="inner")[["row", *COLUMNS]]
+    return extract.element_sets.join(marks, on="set", how="inner")[["row", *COLUMNS]].reset_index(drop=True)

@@ -43,19 +43,22 @@ class Sources:
 
     def read(self, source: str) -> SourceLabels:
         """The labels in a source. One that the files lack gives none."""
+        found = self.written(source)
+        return found if source.startswith("system:") else self._with_corrections(found, source)
+
+    def written(self, source: str) -> SourceLabels:
+        """As `read`, without the corrections that an export recorded beside a layer or a property."""
         kind, _, name = source.partition(":")
         if kind == "system":
             return self._system(name)
         if kind == "property":
-            found = self._property(name)
-        elif source == LAYER:
+            return self._property(name)
+        if source == LAYER:
             layers = self.extract.elements.layer.str.strip()
-            found = SourceLabels(layers.mask(layers.isin(filter(codes.is_placeholder, layers.unique()))))
-        else:
-            classes = self.extract.elements.ifc_class
-            plain = classes.str.replace(r"(Standard|Elemented)Case$", "", regex=True)
-            found = SourceLabels(plain.mask(classes.isin(UNSPECIFIC_CLASSES)))
-        return self._with_corrections(found, source)
+            return SourceLabels(layers.mask(layers.isin(filter(codes.is_placeholder, layers.unique()))))
+        classes = self.extract.elements.ifc_class
+        plain = classes.str.replace(r"(Standard|Elemented)Case$", "", regex=True)
+        return SourceLabels(plain.mask(classes.isin(UNSPECIFIC_CLASSES)))
 
     def named(self, source: str) -> str:
         """The source as the files spell it. It must hold a label."""
@@ -109,11 +112,11 @@ class Sources:
     def _references(self) -> pd.DataFrame:
         """The references that a person stands behind, with code and title apart."""
         references = self.extract.references
-        references = references[~_rows_in(references, self._marks[self._marks.Status != marks.CONFIRMED])]
         written = references.code.mask(references.code.str.strip() == "", references.title)
         parts = _split(written)
-        title = references.title.mask(references.title.isin(["", *written.unique()]), parts.title)
+        title = references.title.mask((references.title == "") | (references.title == written), parts.title)
         references = references.assign(code=parts.code, title=title.str.strip())
+        references = references[~_rows_in(references, self._marks[self._marks.Status != marks.CONFIRMED])]
         pairs = references[["code", "system"]].drop_duplicates().itertuples(index=False)
         return references[
             ~references.code.isin([code for code, system in pairs if codes.is_placeholder(code, system)])
@@ -170,7 +173,7 @@ class Sources:
         if confirmed.empty:
             return found
         current = found.values.fillna("").to_numpy()[confirmed.row]
-        standing = confirmed[confirmed.PreviousCode == current]
+        standing = confirmed[confirmed.SourceValue == current]
         corrected = self._first_by_row(standing.rename(columns={"Code": "code"}))
         return SourceLabels(corrected.fillna(found.values), found.titles)
 
@@ -179,7 +182,7 @@ def _rows_in(references: pd.DataFrame, marked: pd.DataFrame) -> np.ndarray:
     """Which references these marks describe."""
     if marked.empty:
         return np.zeros(len(references), bool)
-    keys = pd.MultiIndex.from_frame(marked[["row", "System", "Code"]])
+    keys = pd.MultiIndex.from_frame(marked[["row", "System"]].assign(code=_split(marked.Code).code))
     return pd.MultiIndex.from_frame(references[["row", "system", "code"]]).isin(keys)
 
 

@@ -1,7 +1,7 @@
 """Run all stages of a job in this process."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from typolith.jobs import stages
 from typolith.progress import Progress
@@ -25,3 +25,10 @@ def run_job(spec: ClassifySpec | OccupancySpec, out: Path, progress: Progress) -
         outcome = stages.learn(spec, results / "extract", results, progress)
         stages.finish(spec, results, progress)
     return outcome
+
+
+def run_export(results: Path, to: str, out: Path, progress: Progress, **options: Any) -> list[Path]:
+    """Write an export to `out`, whole or not at all. The options are those of `stages.export`."""
+    with publishing(out) as folder:
+        written = stages.export(results, to, folder, progress, **options)
+    return [out / path.name for path in written]

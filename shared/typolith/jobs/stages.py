@@ -5,14 +5,17 @@
 Only `collect` and `finish` read or write IFC and GIS formats. Each imports what its kind of job needs.
 """
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from typolith.errors import InputError
 from typolith.kinds import kind_of
 from typolith.progress import Progress
 from typolith.qoa.meter import Meter
 from typolith.qoa.record import Qoa, save_collection
 from typolith.spec import ClassifySpec, OccupancySpec
+from typolith.summary import Summary
 
 if TYPE_CHECKING:
     from typolith.inspection import Inspection
@@ -93,3 +96,27 @@ def inspect(
         from typolith.gis.inspect import inspect_buildings
 
         return inspect_buildings(files, layer, crs)
+
+
+def export(
+    results: Path,
+    to: str,
+    out: Path,
+    progress: Progress,
+    decisions: Path | None = None,
+    system: str | None = None,
+    tell: Callable[[str], None] = lambda note: None,
+) -> list[Path]:
+    """Write a job's results, with its extract inside, for other tools into the existing folder `out`."""
+    try:
+        kind = Summary.load(results).kind
+    except (OSError, ValueError):
+        raise InputError(f"{results} holds no results. Give the --out folder of an earlier run.") from None
+    with progress.phase("Exporting") as advance:
+        if kind == "elements":
+            from typolith.bim.export import export_elements
+
+            return export_elements(results, to, out, decisions, system, advance, tell)
+        from typolith.gis.export import export_buildings
+
+        return export_buildings(results, to, out, decisions)
