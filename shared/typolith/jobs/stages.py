@@ -64,7 +64,7 @@ def learn(spec: ClassifySpec | OccupancySpec, extract: Path, results: Path, prog
         outcome.summary.save(results)
     qoa = Qoa.of(outcome, spec.vouch, extract, meter.read())
     with progress.phase("Writing the report"):
-        write_report(task, outcome, qoa, extract, results)
+        write_report(outcome, qoa, extract, results)
     qoa.with_stage("ml", meter.read()).save(results)
     return outcome
 

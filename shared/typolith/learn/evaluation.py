@@ -104,13 +104,14 @@ def evaluate_model(task: Task, model: Model) -> Evaluation:
     if not labelled.any():
         source = model.info.label_source or "a table"
         raise InputError(f"The input has no labels from {source} to score the model on. Pass --labels.")
-    outcome = task.apply(model)
+    outcome = task.apply(model, blind=True)
     result = _result(_Split("the saved model", [labelled]), _answers(task, outcome, labelled), task)
     return _evaluation(outcome.summary, task, [result], outcome.summary.notes, {})
 
 
 def _splits(task: Task, kind: Kind, fold_count: int) -> Iterator[_Split]:
-    labelled = task.labels.notna().to_numpy()
+    # A row in no group, such as a building with no geometry, cannot be predicted.
+    labelled = task.labels.notna().to_numpy() & (np.min(list(task.groups.values()), axis=0) >= 0)
     targets = pd.factorize(task.labels[labelled], sort=True)[0]
     if not len(targets):
         return

@@ -7,7 +7,7 @@ from pydantic import computed_field
 
 from typolith.qoa.meter import Stage, StageName
 from typolith.spec import Kind
-from typolith.summary import Record
+from typolith.summary import Record, Score
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -62,14 +62,14 @@ class Qoa(Record):
         stages: dict[StageName, Stage] = {}
         if collection.is_file():
             stages["collection"] = Stage.model_validate_json(collection.read_bytes())
-        scores = summary.validation or outcome.model.info.validation
         return cls(
             kind=summary.kind,
             learner=summary.learner,
             trained=summary.trained,
-            data_quality=summary.data_quality | label_quality(outcome.table),
+            data_quality=label_quality(outcome.table)
+            | {name.replace(" ", "_"): round(value, 4) for name, value in summary.data_quality.items()},
             labels_vouched_for=vouched,
-            accuracy=[Accuracy.model_validate(score, from_attributes=True) for score in scores],
+            accuracy=[Accuracy.model_validate(score, from_attributes=True) for score in validation(outcome)],
             stages=stages | {"ml": ml},
         )
 
@@ -82,6 +82,14 @@ class Qoa(Record):
 
     def save(self, results: Path) -> None:
         (results / QOA_FILE).write_text(self.model_dump_json(indent=1), encoding="utf-8")
+
+
+def validation(outcome: "Outcome") -> list[Score]:
+    """The job's own scores, or else those from the training of its saved model."""
+    own, saved = outcome.summary.validation, outcome.model.info.validation
+    if outcome.summary.trained or (own and own != saved):
+        return own
+    return [score.model_copy(update={"split": f"{score.split} of the training data"}) for score in saved]
 
 
 def save_collection(stage: Stage, extract: Path) -> None:

@@ -14,7 +14,8 @@ from typolith.report.maps import Frame
 MOST_ROWS = 8
 MOST_MAPS = 4
 MOST_COLOURS = 9
-FAINT = "#C9D1D9"
+FAINT = "#CDD4DB"
+UNSURE = "#7D8893"
 STATUS_PALETTE = colours.STATUS | {"given": FAINT}
 """On the map, what needs no look fades."""
 
@@ -48,6 +49,10 @@ def building_content(outcome: Outcome, extract_folder: Path, classes: list[dict[
         "review": review.nlargest(MOST_ROWS, "size").reset_index().to_dict("records"),
         "next_labels": listed(ranking.set_index("row")[["rows_settled"]].head(5)),
         "palette": palette,
+        "class_legend": [
+            *palette.items(),
+            ("To review" + ", or rare" * (len(classes) > MOST_COLOURS), UNSURE),
+        ],
         "status_palette": {
             status: colour for status, colour in STATUS_PALETTE.items() if status != "skipped"
         },
@@ -60,9 +65,10 @@ def _regions(
     extract: BuildingExtract, places: pd.DataFrame, table: pd.DataFrame, palette: dict[str, str]
 ) -> list[dict[str, Any]]:
     """The maps of the first few input files."""
-    kinds = pd.Index(list(palette)).get_indexer(table["label"].fillna(table["predicted"])) + 1
+    kinds = pd.Index(list(palette)).get_indexer(table["label"].fillna(table["predicted"])) + 2
+    kinds[(table["status"] == "review").to_numpy()] = 1
     layers = {
-        "classes": (kinds, [FAINT, *palette.values()]),
+        "classes": (kinds, [FAINT, UNSURE, *palette.values()]),
         "statuses": (
             pd.Index(list(STATUS_PALETTE)).get_indexer(table["status"]),
             list(STATUS_PALETTE.values()),

@@ -4,23 +4,21 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from typolith.bim.extract import ElementExtract
-from typolith.learn.features import Ints
 from typolith.learn.task import Outcome
 from typolith.report.thumbnails import thumbnail
 
 MOST_GROUPS = 8
 
 
-def element_content(
-    outcome: Outcome, extract_folder: Path, types: Ints, classes: list[dict[str, Any]]
-) -> dict[str, Any]:
+def element_content(outcome: Outcome, extract_folder: Path, classes: list[dict[str, Any]]) -> dict[str, Any]:
     extract = ElementExtract.load(extract_folder)
     shapes = extract.elements["shape"].to_numpy()
     table = outcome.table.reset_index(drop=True)
-    groups = _groups(table, types).assign(drawn=lambda groups: shapes[groups.index] >= 0)
+    groups = _groups(table).assign(drawn=lambda groups: shapes[groups.index] >= 0)
 
     @cache
     def picture(shape: int) -> bytes | None:
@@ -39,7 +37,7 @@ def element_content(
     trusted = groups[groups["drawn"]].sort_values(
         "status", key=lambda status: ~status.isin(["given", "accepted"]), kind="stable"
     )
-    example = dict(zip(trusted["class"][::-1], trusted.index[::-1], strict=True))
+    example = dict(zip(trusted["category"][::-1], trusted.index[::-1], strict=True))
     ranking = outcome.tables.get("next_labels", pd.DataFrame(columns=["row", "rows_settled"]))
     return {
         "suspect": shown(suspect),
@@ -51,16 +49,10 @@ def element_content(
     }
 
 
-def _groups(table: pd.DataFrame, types: Ints) -> pd.DataFrame:
-    """Rows of one type, label, prediction and status; largest first, and indexed by their first row."""
-    keys = table[["label", "predicted", "status"]].assign(type=types)
-    number = keys.groupby(list(keys), dropna=False, sort=False).ngroup()
-    first = ~number.duplicated()
-    groups = pd.DataFrame(
-        {
-            "status": table["status"][first],
-            "class": table["label"][first].fillna(table["predicted"]),
-            "size": number.map(number.value_counts())[first],
-        }
+def _groups(table: pd.DataFrame) -> pd.DataFrame:
+    """Each group's rows of one status; largest first, and indexed by their first row."""
+    number = table.groupby(["group", "status"], sort=False).ngroup()
+    groups = table[["status"]].assign(
+        size=np.bincount(number)[number], category=table["label"].fillna(table["predicted"])
     )
-    return groups.sort_values("size", ascending=False, kind="stable")
+    return groups[~number.duplicated()].sort_values("size", ascending=False, kind="stable")

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from typolith.learn.metrics import class_figures
-from typolith.learn.task import Outcome, Task
-from typolith.qoa.record import Qoa
+from typolith.learn.task import Outcome
+from typolith.qoa.record import Qoa, validation
 from typolith.report.page import percent, write_page
 from typolith.summary import MEANINGS, Score
 
@@ -17,15 +17,15 @@ SHARES = {"share", "completeness", "consistency", "joined"}
 """A figure of data quality with one of these words in its name is a share."""
 
 
-def write_report(task: Task, outcome: Outcome, qoa: Qoa, extract: Path, results: Path) -> None:
+def write_report(outcome: Outcome, qoa: Qoa, extract: Path, results: Path) -> None:
     summary = outcome.summary
-    scores = summary.validation or outcome.model.info.validation
+    scores = validation(outcome)
     classes = _classes(outcome.table, scores)
     shown = classes[:MOST_CLASSES]
     if summary.kind == "elements":
         from typolith.report.elements import element_content
 
-        content = element_content(outcome, extract, task.groups["type"], shown)
+        content = element_content(outcome, extract, shown)
     else:
         from typolith.report.buildings import building_content
 
