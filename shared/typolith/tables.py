@@ -89,17 +89,17 @@ def to_numbers(text: pd.Series) -> pd.Series:
     """
     text = text.str.strip()
     with_comma = text[text.str.fullmatch(r"[-+]?[\d.,]*\d,\d[\d.]*")]
-    as_thousands = with_comma.str.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
-    if not as_thousands.all():
-        text = text.str.replace(".", "") if (with_comma.str.contains(".", regex=False)).any() else text
-        text = text.str.replace(",", ".")
-    elif len(with_comma):
-        if not text.str.fullmatch(r"[-+]?[\d,]+(\.\d+|,\d{3},\d{3})").any():
+    if len(with_comma):
+        with_point = text[text.str.fullmatch(r"[-+]?[\d.,]*\.[\d.,]+")]
+        # A mark is one of thousands only if it stands before three digits in every cell.
+        commas_group = with_comma.str.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?").all()
+        points_group = with_point.str.fullmatch(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?").all()
+        if commas_group == points_group and not with_comma.str.contains(",.*,").any():
             raise InputError(
                 f"Column {text.name} holds {with_comma.iloc[0]}, where the comma could mark decimals or "
                 "thousands. Save it with decimal points and no thousands separator."
             )
-        text = text.str.replace(",", "")
+        text = text.str.replace(",", "") if commas_group else text.str.replace(".", "").str.replace(",", ".")
     return text.where(text.str.fullmatch(NUMBER)).astype("float64")
 
 
@@ -156,7 +156,7 @@ def _positions(path: Path, header: Sequence[object], columns: Sequence[Column]) 
 def _tidy(
     cells: pd.DataFrame, header: Sequence[str], positions: dict[int, str], optional: Sequence[Column]
 ) -> pd.DataFrame:
-    """The cells under their names, without empty rows and unnamed empty columns."""
+    """The cells under their names, without empty rows, repeated headers and unnamed empty columns."""
     columns = {}
     for position, heading in enumerate(header):
         text = _unescaped(cells[position])
@@ -166,7 +166,8 @@ def _tidy(
             name = heading.strip() or "column"
             columns[f"{name}_{position + 1}" if name in columns else name] = text
     table = pd.DataFrame(columns)
-    table = table[table.ne("").any(axis=1)].reset_index(drop=True)
+    repeats_header = cells.iloc[:, : len(header)].eq(list(header)).all(axis=1)  # as in joined files
+    table = table[table.ne("").any(axis=1) & ~repeats_header].reset_index(drop=True)
     return table.assign(**{name: "" for name, *_ in map(_headings, optional) if name not in table})
 
 
@@ -218,8 +219,7 @@ def _workbook_tables(
     try:
         with CalamineWorkbook.from_path(path) as book:
             sheets = {
-                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-                for name in book.sheet_names
+                name: _sheet_rows(book, name, path.suffix.lower() != ".ods") for name in book.sheet_names
             }
     except CalamineError as error:
         raise InputError(
@@ -239,6 +239,16 @@ def _workbook_tables(
                 )
         text = [[_cell_text(cell) for cell in cells] for cells in body]
         yield _tidy(pd.DataFrame(text, columns=range(len(header)), dtype="str"), header, positions, optional)
+
+
+def _sheet_rows(book: Any, name: str, has_merges: bool) -> list[list[Any]]:
+    """A cell that is merged over several rows gives its value to each."""
+    sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if has_merges else ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
 
 def _cell_text(cell: Any) -> str:

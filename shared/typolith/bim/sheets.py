@@ -10,6 +10,7 @@ from typolith.tables import read_sheets, read_table
 from typolith.wording import counted, listed
 
 GLOBAL_ID = ("global_id", "guid", "ifc_guid", "ifc_global_id")
+FILE = ("file", "file_name")
 DECISION = "decision"
 """In a sheet that has this column, such as the Excel export, it alone holds the labels."""
 
@@ -71,17 +72,36 @@ def read_label_sheet(path: Path, elements: pd.DataFrame) -> tuple[pd.Series, lis
     return values, notes
 
 
+def read_rejections(path: Path, elements: pd.DataFrame) -> pd.Series:
+    """The suggestion that a person refused for each element without naming a better one, or NA."""
+    sheets = read_sheets(path, [GLOBAL_ID, "rejected"], [FILE])
+    if not sheets:
+        return pd.Series(None, index=elements.index, dtype="str")
+    rows = pd.concat(sheets, ignore_index=True)[["file", "global_id", "rejected"]]
+    matches = _matches(rows[rows.rejected != ""], elements).drop_duplicates("row")
+    return matches.set_index("row").rejected.reindex(elements.index)
+
+
 def _label_rows(path: Path) -> pd.DataFrame:
     """file, global_id and label of the rows that have a label."""
-    table = read_table(path, [GLOBAL_ID, ("label", DECISION)], [("file", "file_name"), DECISION, "group"])
-    label = table[DECISION] if "label" not in table or table[DECISION].ne("").any() else table.label
-    # The Excel export also takes one decision for a whole group, on a sheet without GlobalIds.
-    for sheet in read_sheets(path, ["group", DECISION], [GLOBAL_ID]) if table.group.ne("").any() else []:
-        decided = sheet[sheet.global_id.eq("") & sheet[DECISION].ne("") & sheet.group.ne("")]
-        by_group = dict(zip(decided.group, decided[DECISION], strict=True))
-        label = label.mask(label == "", table.group.map(by_group).fillna(""))
+    decided = read_sheets(path, [GLOBAL_ID, DECISION], [FILE, "group"])
+    if decided:
+        table = pd.concat(decided, ignore_index=True)
+        label = table[DECISION].mask(table[DECISION] == "", _group_decisions(path, table.group))
+    else:
+        table = read_table(path, [GLOBAL_ID, "label"], [FILE])
+        label = table.label
     rows = table[["file", "global_id"]].assign(label=label)
     return rows[rows.label != ""].drop_duplicates()
+
+
+def _group_decisions(path: Path, groups: pd.Series) -> pd.Series:
+    """The Excel export also takes one decision for a whole group, on a sheet without GlobalIds."""
+    decisions: dict[str, str] = {}
+    for sheet in read_sheets(path, ["group", DECISION], [GLOBAL_ID]):
+        whole = sheet[(sheet.global_id == "") & (sheet.group != "")]
+        decisions |= zip(whole.group, whole[DECISION], strict=True)
+    return groups.map(decisions).fillna("")
 
 
 def _matches(rows: pd.DataFrame, elements: pd.DataFrame) -> pd.DataFrame:
@@ -105,4 +125,4 @@ def _file_keys(names: pd.Series) -> pd.Series:
         path = PureWindowsPath(name.casefold())
         return path.stem if path.suffix in (".ifc", ".ifczip", ".zip") else path.name
 
-    return names.map({name: key(name) for name in names.unique()})
+    return names.map({name: key(name) for name in names.unique()}).astype("str")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from typolith.bim.extract import ElementExtract
-from typolith.bim.sheets import read_label_sheet
+from typolith.bim.sheets import read_label_sheet, read_rejections
 from typolith.bim.sources import IFC_CLASS, LAYER, TABLE
 from typolith.errors import InputError
 from typolith.summary import Summary
@@ -55,6 +55,8 @@ def load_answers(results: Path, decisions: Path | None, system: str | None) -> A
     later, notes = pd.Series(None, index=table.index, dtype="str"), list[str]()
     if decisions:
         later, notes = read_label_sheet(decisions, extract.elements)
+        refused = (read_rejections(decisions, extract.elements) == table.predicted) & (table.label == "")
+        table.loc[refused, ["status", "reason"]] = "review", "A person rejected this suggestion."
     # A label from --labels is a person's word as much as a decision is.
     decided = later.fillna(table.label.where(table.label_from == TABLE, ""))
     system = system_for(summary.label_source or TABLE) if system is None else system.strip()
