@@ -62,6 +62,14 @@ def test_a_rejected_prediction_is_not_exported(tmp_path):
     assert table.loc[2, ["hazus_occupancy", "hazus_basis"]].tolist() == ["COM4", "unsure"]
 
 
+def test_with_two_classes_other_is_commercial_to_hazus(tmp_path):
+    results = results_of(
+        tmp_path, [("house", "Residential", "Residential", "given"), (None, None, "Other", "review")]
+    )
+    table = pd.read_csv(export_buildings(results, "hazus", tmp_path / "out")[0])
+    assert table["Occ"].tolist() == ["RES1", "COM1"]
+
+
 def test_own_classes_are_exported_but_have_no_hazus_code(tmp_path):
     results = results_of(tmp_path, [("K1", "K1", "K1", "given"), (None, None, "K2", "review")])
     with pytest.raises(InputError, match="K1, K2 have no Hazus code"):

@@ -40,6 +40,13 @@ def test_that_virtual_layer_does_reach_the_other_file_in_plain_gdal(tmp_path, se
     assert "owner" in pyogrio.read_info(path)["fields"]
 
 
+def test_another_format_inside_a_geodatabase_is_not_opened(tmp_path):
+    path = saved(layer(squares(3)), tmp_path / "a.gdb", driver="OpenFileGDB")
+    saved(layer(squares(2), a=[1, 2]), path / "other.tab", driver="MapInfo File")
+    assert pyogrio.read_info(path)["driver"] == "MapInfo File"
+    assert len(read_region(path, None, None).layer) == 3
+
+
 def test_a_pipeline_is_refused(tmp_path, secret):
     pipeline = {"type": "gdal_streamed_alg", "command_line": f"gdal vector pipeline ! read {secret}"}
     (path := tmp_path / "a.gdalg.json").write_text(json.dumps(pipeline))

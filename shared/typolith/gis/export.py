@@ -8,7 +8,7 @@ import pandas as pd
 from typolith.errors import InputError
 from typolith.gis.extract import BuildingExtract
 from typolith.gis.labels import read_decisions, text_of
-from typolith.gis.occupancy import OTHERS, Scheme, broad_class, classes_of, hazus_code, meaning
+from typolith.gis.occupancy import OTHERS, Scheme, broad_class, hazus_code, meaning
 from typolith.gis.writing import beside_input, read_answers, write_layer_csv, write_layer_parquet
 from typolith.summary import Summary
 from typolith.tables import read_table, to_numbers
@@ -55,7 +55,7 @@ def export_buildings(results: Path, to: str, out: Path, decisions: Path | None =
             f"The classes {listed(strange)} have no Hazus code. Run again with --classes 3 or --classes 8."
         )
     if not strange:
-        table = table.join(hazus_columns(table, _given_codes(extract, summary.label_source), scheme))
+        table = table.join(hazus_columns(table, _given_codes(extract, summary.label_source)))
     path = out / FILES[to]
     if to == "hazus":
         table = table.assign(Longitude=extract.places["longitude"], Latitude=extract.places["latitude"])
@@ -70,23 +70,21 @@ def export_buildings(results: Path, to: str, out: Path, decisions: Path | None =
     return sorted(out.glob(f"{path.stem}.*"))
 
 
-def hazus_columns(table: pd.DataFrame, given: pd.Series, scheme: Scheme) -> pd.DataFrame:
+def hazus_columns(table: pd.DataFrame, given: pd.Series) -> pd.DataFrame:
     """A code for every row, since FEMA's tools read a blank as RES1, and what it rests on.
 
     A class stands for many codes. It takes the commonest of those `given` for it, or else a typical one.
     """
-    commonest = list(
-        table["final_class"].value_counts().sort_index().sort_values(ascending=False, kind="stable").index
-    )
     # A row with no class takes the commonest, or the next if that is the one that was rejected.
-    first, second = list(dict.fromkeys([*commonest, "Residential", "Commercial"]))[:2]
+    counts = table["final_class"].value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    first, second, *_ = dict.fromkeys([*counts.index, "Residential", "Commercial"])
     classes = table["final_class"].fillna(table["predicted"].eq(first).map({True: second, False: first}))
     own = {name: hazus_code(name) for name in set(classes)}
     given = given.where(table["label"] == classes).fillna(
         classes.map(own).where(table["final_class"].notna())
     )
-    typical = {name: own[name] or TYPICAL_CODES[_eight(name)[0]] for name in own}
-    if scheme == "2":
+    typical = {name: own[name] or TYPICAL_CODES[(meaning(name) or OTHERS)[0]] for name in own}
+    if "Commercial" not in typical:  # as with two classes, where most of Other is commercial
         typical["Other"] = TYPICAL_CODES["Commercial"]
     typical |= given.dropna().groupby(classes).agg(lambda codes: codes.mode()[0]).to_dict()
     origin = np.select(
@@ -111,16 +109,10 @@ def _rejections(decisions: Path | None, rows: int) -> pd.Series:
     return table.groupby(to_numbers(table["row"]))["rejected"].last().reindex(range(rows))
 
 
-def _eight(name: str) -> tuple[str, ...]:
-    return meaning(name) or OTHERS
-
-
 def _scheme(classes: list[str]) -> Scheme:
     if not all(map(broad_class, classes)):
         return "own"
-    if any(classes_of(name, "3") != {name} for name in classes):
-        return "8"
-    return "3" if "Commercial" in classes else "2"
+    return "8" if set(classes) & set(OTHERS) else "3"
 
 
 def _given_codes(extract: BuildingExtract, source: str | None) -> pd.Series:

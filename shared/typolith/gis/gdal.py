@@ -30,6 +30,7 @@ from typolith.gis.wkb import type_codes
 JSON_DRIVERS = ("GeoJSON", "GeoJSONSeq", "ESRIJSON")
 DRIVERS = ("GPKG", "ESRI Shapefile", "OpenFileGDB", "FlatGeobuf", "OSM", *JSON_DRIVERS)
 SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg")
+GEODATABASE_PART = re.compile(r"gdb|timestamps|a[0-9a-f]{8}\.(gdbtable|gdbtablx|gdbindexes|spx)")
 OPTIONS: dict[str, dict[str, str]] = {
     "GeoJSON": {"DATE_AS_STRING": "YES"},
     "OSM": {"USE_CUSTOM_INDEXING": "NO"},  # the default index refuses files that are not sorted by id
@@ -128,6 +129,8 @@ class Dataset:
     def _opened(self) -> Iterator[Path]:
         """The path to give pyogrio. Its errors become ours, and GDAL's warnings are not shown."""
         _library.CPLHTTPPushFetchCallback(_fetch_nothing, None)
+        # Or the index of a large OSM file would go into the working folder, which may be read-only.
+        pyogrio.set_gdal_config_options({"CPL_TMPDIR": tempfile.gettempdir()})
         try:
             with _plainly_named(self.path) as path, warnings.catch_warnings(action="ignore"):
                 yield path
@@ -188,13 +191,23 @@ def _shapefile_parts(path: Path) -> dict[str, Path]:
 
 @contextmanager
 def _plainly_named(path: Path) -> Iterator[Path]:
-    """A link to the file, alone in a folder. pyogrio reads "!" and ";" in a path as syntax."""
+    """Links to the dataset's own files, alone in a folder.
+
+    pyogrio reads "!" and ";" in a path as syntax, and other drivers claim a folder that holds their files.
+    """
     suffix = path.suffix.lower() if path.suffix[1:].isalnum() and path.suffix.lower() != ".zip" else ""
-    parts = _shapefile_parts(path) if suffix == ".shp" else {}
+    plain = Path(f"layer{suffix}")
+    if path.is_dir():
+        links = {plain / part.name: part for part in path.iterdir() if GEODATABASE_PART.fullmatch(part.name)}
+    elif suffix == ".shp":
+        links = {plain.with_suffix(ending): part for ending, part in _shapefile_parts(path).items()}
+    else:
+        links = {plain: path}
     with tempfile.TemporaryDirectory(prefix="typolith-") as folder:
-        for part_suffix, part in (parts | {suffix: path}).items():
-            Path(folder, f"layer{part_suffix}").symlink_to(part.absolute())
-        yield Path(folder, f"layer{suffix}")
+        for name, part in links.items():
+            Path(folder, name).parent.mkdir(exist_ok=True)
+            Path(folder, name).symlink_to(part.absolute())
+        yield Path(folder, plain)
 
 
 def _check_geopackage(path: Path) -> None:

@@ -65,7 +65,11 @@ def _storable(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     kind = cells.type
     if pa.types.is_uint64(kind) and (pc.max(cells).as_py() or 0) <= np.iinfo(np.int64).max:
         return cells.cast(pa.int64())
-    as_text = (pa.types.is_uint64, pa.types.is_decimal, pa.types.is_duration, pa.types.is_time)
+    if pa.types.is_timestamp(kind) and kind.tz:  # GDAL drops a named time zone
+        return cells.cast(pa.timestamp(kind.unit, "UTC"))
+    if pa.types.is_duration(kind):
+        return pa.chunked_array(cells.to_pandas().astype("str"))
+    as_text = (pa.types.is_uint64, pa.types.is_decimal, pa.types.is_time)
     return cells.cast(pa.large_string()) if any(test(kind) for test in as_text) else flat(cells)
 
 

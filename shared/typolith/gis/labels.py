@@ -11,12 +11,10 @@ import pyarrow as pa
 from typolith.errors import InputError
 from typolith.gis.extract import BuildingExtract
 from typolith.gis.layer import GEOMETRY, as_text, find_column
-from typolith.gis.occupancy import LABEL_COLUMNS, Scheme, broad_class, classes_of, meaning
+from typolith.gis.occupancy import LABEL_COLUMNS, Scheme, classes_of, meaning
 from typolith.spec import OccupancySpec
 from typolith.tables import heading_key, read_table, to_numbers
 from typolith.wording import listed
-
-__all__ = ["BuildingLabels", "broad_class", "choose_labels", "used_columns"]
 
 MAX_CLASSES = 100
 UNDERSTOOD = "USA Structures classes, Hazus or NSI codes, or OpenStreetMap building values"
