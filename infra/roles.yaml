@@ -9,6 +9,7 @@ Resources:
   EveryService:
     Type: AWS::IAM::ManagedPolicy
     Properties:
+      Roles: [!Ref Gateway, !Ref Collector, !Ref Ml]
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -50,9 +51,11 @@ Resources:
             Resource:
               - !Sub arn:${AWS::Partition}:sns:${AWS::Region}:${AWS::AccountId}:${Deployment}-jobs
 
+  # The collector makes the jobs of dropped files.
   MakingJobs:
     Type: AWS::IAM::ManagedPolicy
     Properties:
+      Roles: [!Ref Gateway, !Ref Collector]
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -84,50 +87,52 @@ Resources:
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Principal: {Service: ecs-tasks.amazonaws.com}, Action: sts:AssumeRole}]
-      ManagedPolicyArns: [!Ref EveryService, !Ref MakingJobs]
-      Policies:
-        - PolicyName: gateway
-          PolicyDocument:
-            Version: "2012-10-17"
-            Statement:
-              - Sid: CheckKeys
-                Effect: Allow
-                Action: [s3:GetObject]
-                Resource:
-                  - !Sub arn:${AWS::Partition}:s3:::${Deployment}-output/keys/*
-              - Sid: JoinParts
-                Effect: Allow
-                Action: [s3:ListMultipartUploadParts]
-                Resource:
-                  - !Sub arn:${AWS::Partition}:s3:::${Deployment}-input/uploads/*
-              - Sid: KeepTeamData
-                Effect: Allow
-                Action: [s3:GetObject, s3:PutObject, s3:DeleteObject, s3:AbortMultipartUpload]
-                Resource:
-                  - !Sub arn:${AWS::Partition}:s3:::${Deployment}-output/teams/*
-                  - !Sub arn:${AWS::Partition}:s3:::${Deployment}-output/models/*
-              - Sid: DeleteJobs
-                Effect: Allow
-                Action: [s3:DeleteObject]
-                Resource:
-                  - !Sub arn:${AWS::Partition}:s3:::${Deployment}-input/submit/*
-                  - !Sub arn:${AWS::Partition}:s3:::${Deployment}-extract/extracts/*
-                  - !Sub arn:${AWS::Partition}:s3:::${Deployment}-extract/ready/*
-                  - !Sub arn:${AWS::Partition}:s3:::${Deployment}-output/jobs/*
-              - Sid: WatchQueues
-                Effect: Allow
-                Action: [sqs:GetQueueUrl, sqs:GetQueueAttributes]
-                Resource:
-                  - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Deployment}-collect
-                  - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Deployment}-cpu
-                  - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Deployment}-gpu
-              - Sid: SweepDeadLetters
-                Effect: Allow
-                Action: [sqs:GetQueueUrl, sqs:GetQueueAttributes, sqs:ReceiveMessage, sqs:DeleteMessage]
-                Resource:
-                  - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Deployment}-collect-dead
-                  - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Deployment}-cpu-dead
-                  - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Deployment}-gpu-dead
+
+  GatewayOnly:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Roles: [!Ref Gateway]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: CheckKeys
+            Effect: Allow
+            Action: [s3:GetObject]
+            Resource:
+              - !Sub arn:${AWS::Partition}:s3:::${Deployment}-output/keys/*
+          - Sid: JoinParts
+            Effect: Allow
+            Action: [s3:ListMultipartUploadParts]
+            Resource:
+              - !Sub arn:${AWS::Partition}:s3:::${Deployment}-input/uploads/*
+          - Sid: KeepTeamData
+            Effect: Allow
+            Action: [s3:GetObject, s3:PutObject, s3:DeleteObject, s3:AbortMultipartUpload]
+            Resource:
+              - !Sub arn:${AWS::Partition}:s3:::${Deployment}-output/teams/*
+              - !Sub arn:${AWS::Partition}:s3:::${Deployment}-output/models/*
+          - Sid: DeleteJobs
+            Effect: Allow
+            Action: [s3:DeleteObject]
+            Resource:
+              - !Sub arn:${AWS::Partition}:s3:::${Deployment}-input/submit/*
+              - !Sub arn:${AWS::Partition}:s3:::${Deployment}-extract/extracts/*
+              - !Sub arn:${AWS::Partition}:s3:::${Deployment}-extract/ready/*
+              - !Sub arn:${AWS::Partition}:s3:::${Deployment}-output/jobs/*
+          - Sid: WatchQueues
+            Effect: Allow
+            Action: [sqs:GetQueueUrl, sqs:GetQueueAttributes]
+            Resource:
+              - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Deployment}-collect
+              - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Deployment}-cpu
+              - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Deployment}-gpu
+          - Sid: SweepDeadLetters
+            Effect: Allow
+            Action: [sqs:GetQueueUrl, sqs:GetQueueAttributes, sqs:ReceiveMessage, sqs:DeleteMessage]
+            Resource:
+              - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Deployment}-collect-dead
+              - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Deployment}-cpu-dead
+              - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Deployment}-gpu-dead
 
   Collector:
     Type: AWS::IAM::Role
@@ -135,28 +140,30 @@ Resources:
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Principal: {Service: ec2.amazonaws.com}, Action: sts:AssumeRole}]
-      ManagedPolicyArns: [!Ref EveryService, !Ref MakingJobs]
-      Policies:
-        - PolicyName: collector
-          PolicyDocument:
-            Version: "2012-10-17"
-            Statement:
-              - Sid: WriteExtractsAndResults
-                Effect: Allow
-                Action: [s3:PutObject, s3:DeleteObject, s3:AbortMultipartUpload]
-                Resource:
-                  - !Sub arn:${AWS::Partition}:s3:::${Deployment}-extract/extracts/*
-                  - !Sub arn:${AWS::Partition}:s3:::${Deployment}-output/results/*
-              - Sid: TakeEvents
-                Effect: Allow
-                Action: [sqs:GetQueueUrl, sqs:ReceiveMessage, sqs:ChangeMessageVisibility, sqs:DeleteMessage]
-                Resource:
-                  - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Deployment}-collect
-              - Sid: GiveUp
-                Effect: Allow
-                Action: [sqs:GetQueueUrl, sqs:SendMessage]
-                Resource:
-                  - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Deployment}-collect-dead
+
+  CollectorOnly:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Roles: [!Ref Collector]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: WriteExtractsAndResults
+            Effect: Allow
+            Action: [s3:PutObject, s3:DeleteObject, s3:AbortMultipartUpload]
+            Resource:
+              - !Sub arn:${AWS::Partition}:s3:::${Deployment}-extract/extracts/*
+              - !Sub arn:${AWS::Partition}:s3:::${Deployment}-output/results/*
+          - Sid: TakeEvents
+            Effect: Allow
+            Action: [sqs:GetQueueUrl, sqs:ReceiveMessage, sqs:ChangeMessageVisibility, sqs:DeleteMessage]
+            Resource:
+              - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Deployment}-collect
+          - Sid: GiveUp
+            Effect: Allow
+            Action: [sqs:GetQueueUrl, sqs:SendMessage]
+            Resource:
+              - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Deployment}-collect-dead
 
   Ml:
     Type: AWS::IAM::Role
@@ -164,29 +171,31 @@ Resources:
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Principal: {Service: ec2.amazonaws.com}, Action: sts:AssumeRole}]
-      ManagedPolicyArns: [!Ref EveryService]
-      Policies:
-        - PolicyName: ml
-          PolicyDocument:
-            Version: "2012-10-17"
-            Statement:
-              - Sid: WriteResults
-                Effect: Allow
-                Action: [s3:PutObject, s3:AbortMultipartUpload]
-                Resource:
-                  - !Sub arn:${AWS::Partition}:s3:::${Deployment}-output/results/*
-              - Sid: TakeEvents
-                Effect: Allow
-                Action: [sqs:GetQueueUrl, sqs:ReceiveMessage, sqs:ChangeMessageVisibility, sqs:DeleteMessage]
-                Resource:
-                  - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Deployment}-cpu
-                  - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Deployment}-gpu
-              - Sid: GiveUp
-                Effect: Allow
-                Action: [sqs:GetQueueUrl, sqs:SendMessage]
-                Resource:
-                  - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Deployment}-cpu-dead
-                  - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Deployment}-gpu-dead
+
+  MlOnly:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Roles: [!Ref Ml]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: WriteResults
+            Effect: Allow
+            Action: [s3:PutObject, s3:AbortMultipartUpload]
+            Resource:
+              - !Sub arn:${AWS::Partition}:s3:::${Deployment}-output/results/*
+          - Sid: TakeEvents
+            Effect: Allow
+            Action: [sqs:GetQueueUrl, sqs:ReceiveMessage, sqs:ChangeMessageVisibility, sqs:DeleteMessage]
+            Resource:
+              - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Deployment}-cpu
+              - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Deployment}-gpu
+          - Sid: GiveUp
+            Effect: Allow
+            Action: [sqs:GetQueueUrl, sqs:SendMessage]
+            Resource:
+              - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Deployment}-cpu-dead
+              - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Deployment}-gpu-dead
 
 Outputs:
   Gateway:

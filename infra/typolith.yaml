@@ -111,9 +111,6 @@ Resources:
       LifecycleConfiguration:
         Rules:
           - {Id: abandoned, Status: Enabled, AbortIncompleteMultipartUpload: {DaysAfterInitiation: 7}}
-      CorsConfiguration:
-        CorsRules:
-          - {AllowedMethods: [PUT], AllowedHeaders: ["*"], AllowedOrigins: [!Sub "https://${DomainName}"]}
       NotificationConfiguration:
         QueueConfigurations:
           - Event: s3:ObjectCreated:*

@@ -66,11 +66,12 @@ def export(
     to: Annotated[str, typer.Option(help="ifc, bcf or xlsx; for buildings gpkg, parquet, csv or hazus.")],
     out: Out,
     decisions: Annotated[Path | None, typer.Option(help="A table of confirmed and corrected labels.")] = None,
+    system: Annotated[str | None, typer.Option(help="The classification system to write in.")] = None,
     url: Url = None,
 ) -> None:
     """Have the service export a job's results, and download the export."""
     with connect(url) as client:
-        follow_job(client, client.export(job, to, decisions).id, out)
+        follow_job(client, client.export(job, to, decisions=decisions, system=system).id, out)
 
 
 @app.command()

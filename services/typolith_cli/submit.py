@@ -75,14 +75,19 @@ def submit(
 
 
 def follow_job(client: "Client", job_id: str, out: Path | None, extract: bool = False) -> None:
+    from typolith.jobs.request import NOTES_FILE
+
     with progress_bars() as progress:
         client.wait(job_id, progress.listener).raise_unless_succeeded()
     if out is None:
         print(f"Job {job_id} succeeded. For its results: typolith jobs download {job_id} --out DIR")
-    elif out / SUMMARY_FILE in client.download(job_id, out, extract):
+        return
+    names = [path.name for path in client.download(job_id, out, extract)]
+    if SUMMARY_FILE in names:
         print_summary(Summary.load(out), out)
     else:
-        print(printable(f"Results are in {out}."))
+        notes = (out / NOTES_FILE).read_text(encoding="utf-8") if NOTES_FILE in names else ""
+        print(printable(f"{notes}Results are in {out}."))
 
 
 def _follow_batch(client: "Client", jobs: "list[JobView]", out: Path | None) -> None:

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from typolith.errors import InputError
 from typolith.jobs import stages
@@ -11,8 +12,10 @@ from typolith.jobs.attempt import Attempt, Handover
 from typolith.jobs.backend import Backend
 from typolith.jobs.lifecycle import Jobs
 from typolith.jobs.record import Job
+from typolith.jobs.request import NOTES_FILE
 from typolith.jobs.store import MissingError
 from typolith.jobs.worker import Worker
+from typolith.kinds import kind_of
 from typolith.progress import Progress
 from typolith.spec import NETWORKS
 
@@ -31,10 +34,14 @@ def handle(attempt: Attempt) -> Handover:
 
 
 def _collect(attempt: Attempt, job: Job) -> Handover:
+    if job.kind_is_guess:
+        answer = attempt.folder() / "kind"
+        attempt.run(write_kind, attempt.options(job, only=["files"])["files"], answer)
+        job = job.but(kind="elements" if answer.read_text() == "elements" else "buildings")
     extract = attempt.put_extract(_new_extract(attempt, job))
     trains_network = job.options.get("learner") in NETWORKS and "model" not in job.options
     wants_gpu = trains_network and attempt.backend.settings.gpu_wait_seconds > 0
-    return Handover(extract=extract, next=("learn", "gpu" if wants_gpu else "cpu"))
+    return Handover(kind=job.kind, extract=extract, next=("learn", "gpu" if wants_gpu else "cpu"))
 
 
 def _finish(attempt: Attempt, job: Job) -> Handover:
@@ -46,7 +53,7 @@ def _finish(attempt: Attempt, job: Job) -> Handover:
 
 def _inspect(attempt: Attempt, job: Job) -> Handover:
     options, results = attempt.options(job), attempt.folder()
-    attempt.run(write_inspection, options["files"], options.get("layer"), options.get("crs"), results)
+    attempt.run(write_inspection, options, results)
     return Handover(results=attempt.put_results(results))
 
 
@@ -56,7 +63,7 @@ def _export(attempt: Attempt, job: Job) -> Handover:
     assert earlier.results
     results = attempt.fetch(earlier.results, attempt.folder())
     shutil.move(_extract_of(attempt, earlier.id), results / "extract")
-    attempt.run(partial(stages.export, decisions=options.get("decisions")), results, options["to"], out)
+    attempt.run(write_export, results, options, out)
     return Handover(results=attempt.put_results(out))
 
 
@@ -77,8 +84,21 @@ def _extract_of(attempt: Attempt, job_id: str) -> Path:
         return _new_extract(attempt, earlier)
 
 
-def write_inspection(
-    files: list[Path], layer: str | None, crs: str | None, results: Path, progress: Progress
-) -> None:
-    inspection = stages.inspect(files, progress, layer=layer, crs=crs)
+# These run in the worker's child process, under its limits.
+
+
+def write_kind(files: list[Path], answer: Path, progress: Progress) -> None:
+    answer.write_text(kind_of(files))
+
+
+def write_inspection(options: dict[str, Any], results: Path, progress: Progress) -> None:
+    inspection = stages.inspect(progress=progress, **options)
     (results / "inspection.json").write_text(inspection.model_dump_json(), encoding="utf-8")
+
+
+def write_export(results: Path, options: dict[str, Any], out: Path, progress: Progress) -> None:
+    notes: list[str] = []
+    choices = options.get("decisions"), options.get("system")
+    stages.export(results, options["to"], out, progress, *choices, tell=notes.append)
+    if notes:
+        (out / NOTES_FILE).write_text("".join(f"{note}\n" for note in notes), encoding="utf-8")

@@ -28,18 +28,16 @@ def file_response(backend: Backend, stored: Stored | None, name: str) -> Streami
         chunks = backend.stores[stored.area].chunks(stored.prefix + name)
     except MissingError:
         raise NotFoundError("The file has expired or was deleted. Submit the job again.") from None
-    headers = _attachment(PurePosixPath(name).name) | {"Content-Length": str(stored.files[name])}
+    headers = attachment(PurePosixPath(name).name) | {"Content-Length": str(stored.files[name])}
     media_type = mimetypes.guess_type(name)[0] or "application/octet-stream"
     return StreamingResponse(chunks, headers=headers, media_type=media_type)
 
 
 def zip_response(backend: Backend, stored: Stored, name: str) -> StreamingResponse:
-    return StreamingResponse(
-        _zipped(backend, stored), headers=_attachment(name), media_type="application/zip"
-    )
+    return StreamingResponse(_zipped(backend, stored), headers=attachment(name), media_type="application/zip")
 
 
-def _attachment(name: str) -> dict[str, str]:
+def attachment(name: str) -> dict[str, str]:
     # A report holds users' text, so a browser must not run it with the gateway's origin.
     return {
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",

@@ -22,7 +22,7 @@ async def health() -> str:
 def ready(backend: TheBackend) -> str:
     """The gateway is up and reaches its store. If it does not, the status is 503."""
     with suppress(MissingError):
-        backend.records.entry("keys/none")
+        backend.records.read("keys/none")
     return "ok"
 
 

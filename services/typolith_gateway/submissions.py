@@ -1,6 +1,5 @@
 """POST /v1/jobs, whose body is either JSON that names uploads or a form that brings its files."""
 
-import json
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, HTTPException, Request, Response
@@ -11,7 +10,7 @@ from typolith.errors import InputError
 from typolith.jobs.backend import Backend
 from typolith.jobs.intake import Intake
 from typolith.jobs.record import Job
-from typolith.jobs.request import FILE_OPTIONS, LIST_OPTIONS, MAX_FILES
+from typolith.jobs.request import FILE_OPTIONS, LIST_OPTIONS, MAX_FILES, parse_options
 from typolith.jobs.settings import GB
 from typolith.jobs.uploads import Uploads
 from typolith.jobs.views import JobView
@@ -43,7 +42,7 @@ async def submit_job(
 ) -> JobView:
     """Submit a job. In a form, each option is a field, and one that names a file may bring it instead.
 
-    Without `kind`, a job on IFC files is `elements` and any other is `buildings`.
+    Without `kind`, a job on IFC files, plain or zipped, is `elements` and any other is `buildings`.
     """
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if media_type == "multipart/form-data":
@@ -51,7 +50,7 @@ async def submit_job(
         async with request.form(max_files=MAX_FILES) as form:
             job, is_new = await run_in_threadpool(_submit_form, backend, team, form, idempotency_key)
     elif media_type == "application/json":
-        options = _json_object(await request.body())
+        options = parse_options(await request.body(), "The body")
         job, is_new = await run_in_threadpool(Intake(backend).submit, team, options, idempotency_key)
     else:
         raise HTTPException(415, "Send application/json, or multipart/form-data as `curl -F` does.")
@@ -65,16 +64,6 @@ def allow_form(request: Request, backend: Backend) -> None:
     allow_body(
         request, int(backend.settings.form_gb * GB), "Upload large files in parts: POST /v1/uploads/parts."
     )
-
-
-def _json_object(body: bytes) -> dict[str, Any]:
-    try:
-        options = json.loads(body)
-    except (ValueError, RecursionError):
-        options = None
-    if not isinstance(options, dict):
-        raise InputError('The body is not a JSON object. Send the options, as in {"files": ["upload:ID"]}.')
-    return options
 
 
 def _submit_form(

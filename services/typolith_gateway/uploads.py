@@ -103,7 +103,7 @@ def _view_with_parts(backend: Backend, upload: Upload) -> UploadView:
     parts = [
         Part(
             number=number,
-            offset=(number - 1) * PART_BYTES,
+            offset=(number - 1) * sizes[1],
             size=sizes[number],
             url=url or f"/v1/uploads/{upload.id}/parts/{number}",
         )

@@ -8,7 +8,7 @@ from typolith.jobs.backend import Backend
 from typolith.jobs.store import MissingError
 from typolith.jobs.worker import Worker
 
-PRELOAD = ["typolith.bim.task", "typolith.gis.task", "sklearn.ensemble", "lightgbm"]
+PRELOAD = ["typolith.bim.task", "typolith.gis.task", "typolith.report.job"]
 # All else that a job names is in its extract.
 NEEDED = {"elements": ("model", "labels", "scheme"), "buildings": ("model", "corrections")}
 

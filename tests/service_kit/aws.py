@@ -18,19 +18,24 @@ ACCOUNT = "123456789012"
 
 
 class Moto:
-    """`fault(method, path)` may return "before" for an S3 error, or "after" for an answer that is lost."""
+    """`fault(method, path)` may return "before" for an S3 error, or "after" for an answer that is lost.
+
+    Requests to `spared_url` meet no fault.
+    """
 
     def __init__(self):
         logging.getLogger("werkzeug").setLevel(logging.CRITICAL)
         self.fault = lambda method, path: None
         self._moto = DomainDispatcherApplication(create_backend_app)
         self._one_at_a_time = threading.Lock()
-        self._server = make_server("127.0.0.1", 0, self._answer, threaded=True)
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, daemon=True).start()
+        self._servers = [make_server("127.0.0.1", 0, self._answer, threaded=True) for _ in range(2)]
+        self.url, self.spared_url = (f"http://127.0.0.1:{server.server_port}" for server in self._servers)
+        for server in self._servers:
+            threading.Thread(target=server.serve_forever, daemon=True).start()
 
     def close(self):
-        self._server.shutdown()
+        for server in self._servers:
+            server.shutdown()
 
     def _answer(self, environ, start_response):
         if (
@@ -38,7 +43,8 @@ class Moto:
             and "X-Amz-Signature" not in environ["QUERY_STRING"]
         ):
             return self._moto(environ, start_response)
-        fault = self.fault(environ["REQUEST_METHOD"], environ["PATH_INFO"])
+        spared = self.spared_url.endswith(f":{environ['SERVER_PORT']}")
+        fault = None if spared else self.fault(environ["REQUEST_METHOD"], environ["PATH_INFO"])
         if fault != "before":
             # S3's conditional writes are atomic, and moto's are not.
             with self._one_at_a_time:
@@ -54,8 +60,12 @@ class Deployment:
 
     def __init__(self, url, name=None):
         self.url, self.name = url, name or f"test-{uuid.uuid4().hex[:12]}"
-        self.s3, self.sqs, self.sns = (self.session().client(service) for service in ("s3", "sqs", "sns"))
         self.topic_arn = None
+        self.connect()
+
+    def connect(self, **credentials):
+        session = self.session(**credentials)
+        self.s3, self.sqs, self.sns = (session.client(service) for service in ("s3", "sqs", "sns"))
 
     def session(self, **credentials):
         return _session(self.url, **credentials)

@@ -93,3 +93,17 @@ def live_team(live_service):
 def importable_tasks(monkeypatch):
     """Lets a runner's child import service_kit.tasks."""
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"), prepend=os.pathsep)
+
+
+@pytest.fixture(scope="session")
+def small_model(tmp_path_factory):
+    from service_kit.samples import write_model
+
+    return write_model(tmp_path_factory.mktemp("input") / "tower.ifc")
+
+
+@pytest.fixture(scope="session")
+def small_town(tmp_path_factory):
+    from service_kit.samples import write_small_town
+
+    return write_small_town(tmp_path_factory.mktemp("input") / "town")

@@ -33,7 +33,7 @@ class Team:
         return self.http.post("/uploads", files={"file": (name, content)}).raise_for_status().json()
 
     def submit(self, **options):
-        options.setdefault("files", [self.upload()["reference"]])
+        options["files"] = options.get("files") or [self.upload()["reference"]]
         return self.http.post("/jobs", json=options).raise_for_status().json()
 
 

@@ -65,8 +65,9 @@ class Client:
         for path in inputs:
             yield self.submit(path, idempotency_key and f"{idempotency_key}/{path.name}", **shared)
 
-    def export(self, job: str, to: str, decisions: File | None = None) -> JobView:
-        return self._submit(self._uploaded({"kind": "export", "job": job, "to": to, "decisions": decisions}))
+    def export(self, job: str, to: str, **options: Any) -> JobView:
+        """A job that exports another's results. The options are `decisions` and `system`."""
+        return self._submit(self._uploaded({"kind": "export", "job": job, "to": to} | options))
 
     def job(self, job: str, wait: float = 0) -> JobView:
         return JobView(**self._gateway.call("GET", _path("jobs", job), params={"wait": wait}))

@@ -13,7 +13,7 @@ from typolith.jobs.backend import Backend, Stored
 from typolith.jobs.events import QueueName
 from typolith.jobs.lifecycle import extract_prefix, results_prefix
 from typolith.jobs.record import Job, Stage
-from typolith.jobs.request import SPECS, with_files
+from typolith.jobs.request import SPECS, JobKind, with_files
 from typolith.jobs.runner import Runner, StoppedError
 from typolith.jobs.store import MissingError
 from typolith.spec import ClassifySpec, OccupancySpec, parse_spec
@@ -26,6 +26,7 @@ class Handover:
     extract: Stored | None = None
     results: Stored | None = None
     next: tuple[Stage, QueueName] | None = None
+    kind: JobKind | None = None
 
 
 @dataclass

@@ -12,7 +12,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from typolith.jobs.refusals import UnavailableError
 
 _CONFIG = Config(
-    retries={"mode": "standard", "total_max_attempts": 6},
+    retries={"mode": "standard"},
     connect_timeout=5,
     max_pool_connections=64,
     request_checksum_calculation="when_required",

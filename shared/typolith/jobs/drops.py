@@ -1,6 +1,5 @@
 """A file under `drop/TEAM/` in the input store is a job, with the options in the nearest defaults.json."""
 
-import json
 import re
 from contextlib import suppress
 from pathlib import PurePosixPath
@@ -15,7 +14,7 @@ from typolith.jobs.intake import Intake, new_job, receipt_key
 from typolith.jobs.lifecycle import Jobs, Receipt
 from typolith.jobs.record import Failure, Job
 from typolith.jobs.refusals import ConflictError
-from typolith.jobs.request import kind_of
+from typolith.jobs.request import kinds_by_name, parse_options
 from typolith.jobs.store import Entry, MissingError, Store
 from typolith.jobs.uploads import Uploads
 
@@ -50,16 +49,12 @@ def _job_for(backend: Backend, team: str, entry: Entry) -> Job:
     except InputError as error:
         # Nobody waits for an answer, so the refusal is kept as a job.
         refusal = Failure(cause="input", message=str(error))
-        return new_job(team, kind_of(entry.key), {}).ended("invalid", refusal)
+        return new_job(team, kinds_by_name(entry.key)[0], {}).ended("invalid", refusal)
 
 
 def _defaults(store: Store, key: str) -> dict[str, Any]:
     for folder in PurePosixPath(key).parents[:-2]:
         name = f"{folder}/{DEFAULTS}"
         with suppress(MissingError):
-            text = next(store.chunks(name), b"")
-            with suppress(ValueError, RecursionError):
-                if isinstance(options := json.loads(text), dict):
-                    return options
-            raise InputError(f"{name} is not a JSON object of options. Mend it, and drop the file again.")
+            return parse_options(next(store.chunks(name), b""), name)
     return {}

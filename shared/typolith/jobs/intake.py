@@ -12,7 +12,7 @@ from typolith.jobs.documents import new_id, now
 from typolith.jobs.lifecycle import Jobs, Receipt
 from typolith.jobs.record import Job
 from typolith.jobs.refusals import BusyError, ConflictError
-from typolith.jobs.request import SPECS, checked, files_in, kind_of, with_files
+from typolith.jobs.request import SPECS, checked, files_in, kinds_by_name, with_files
 from typolith.jobs.uploads import Uploads
 
 
@@ -43,11 +43,12 @@ class Intake:
             raise BusyError(
                 f"The team has {limit:,} unfinished jobs, which is the limit. Wait for some to end."
             )
-        return self.admit(job.but(receipt=receipt), _fingerprint(job))
+        return self.admit(job.but(receipt=receipt), self._fingerprint(job) if receipt else "")
 
     def prepare(self, team: str, request: dict[str, Any]) -> Job:
         options = dict(request)
-        kind = options.pop("kind", None) or self._guess_kind(team, options)
+        kinds = [named] if (named := options.pop("kind", None)) else self._possible_kinds(team, options)
+        kind = next((kind for kind in kinds if _takes(kind, options)), kinds[0])
         options = checked(kind, options)
         sources = {
             reference: self._resolve(team, reference)
@@ -58,7 +59,7 @@ class Intake:
             files = earlier.files
         else:
             files = [name for reference in options["files"] for name in sources[reference].files]
-        return new_job(team, kind, options, sources=sources, files=files)
+        return new_job(team, kind, options, sources=sources, files=files, kind_is_guess=len(kinds) > 1)
 
     def admit(self, job: Job, fingerprint: str) -> tuple[Job, bool]:
         if job.receipt:
@@ -78,13 +79,13 @@ class Intake:
             self._uploads.release(job.team, upload_id, job.id)
         return standing, standing.created == job.created
 
-    def _guess_kind(self, team: str, options: dict[str, Any]) -> str:
+    def _possible_kinds(self, team: str, options: dict[str, Any]) -> list[str]:
         if "to" in options:
-            return "export"
+            return ["export"]
         [first, *_] = checked("elements", {"files": options.get("files") or []})["files"]
         if first.startswith("job:"):
-            return self._jobs.get(team, first.removeprefix("job:")).kind
-        return kind_of(*self._resolve(team, first).files)
+            return [self._jobs.get(team, first.removeprefix("job:")).kind]
+        return kinds_by_name(*self._resolve(team, first).files)
 
     def _earlier_job(self, team: str, kind: str, options: dict[str, Any]) -> Job | None:
         """The job whose results this one exports, or from whose extract it starts."""
@@ -117,10 +118,22 @@ class Intake:
         upload_id = Layers(self._backend).get(team, name).upload if scheme == "layer" else name
         return self._uploads.usable(team, upload_id).stored
 
+    def _fingerprint(self, job: Job) -> str:
+        """A retry uploads its files again under new ids, so the ids do not count."""
 
-def _fingerprint(job: Job) -> str:
-    """A retry uploads its files again under new ids, so uploads count by name and size."""
-    options = with_files(
-        job.options, lambda option, name: job.sources[name].files if name.startswith("upload:") else name
-    )
-    return hashlib.sha256(json.dumps([job.kind, options], sort_keys=True).encode()).hexdigest()
+        def identity(option: str, reference: str) -> Any:
+            if not reference.startswith("upload:"):
+                return reference
+            upload = self._uploads.get(job.team, reference.removeprefix("upload:"))
+            return upload.name, upload.size, upload.digest
+
+        request = [job.kind, with_files(job.options, identity)]
+        return hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
+
+
+def _takes(kind: str, options: dict[str, Any]) -> bool:
+    try:
+        checked(kind, options)
+    except InputError:
+        return False
+    return True

@@ -48,6 +48,8 @@ class Job(Document):
     id: str
     team: str
     kind: JobKind
+    kind_is_guess: bool = False
+    """A zip's name does not tell its kind, so the collector looks inside."""
     options: dict[str, Any]
     sources: dict[str, Stored] = Field(default_factory=dict)
     """What each reference in the options meant when the job was submitted."""

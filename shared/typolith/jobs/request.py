@@ -1,21 +1,46 @@
 """A job as the service takes it: the command line's spec, with references where that has paths."""
 
+import codecs
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, create_model
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    WrapValidator,
+    create_model,
+)
+from pydantic_core import from_json
 
 from typolith.errors import InputError
 from typolith.jobs.documents import ID, NAME, Id
+from typolith.kinds import MODEL_SUFFIXES
 from typolith.spec import ClassifySpec, JobSpec, OccupancySpec, parse_spec
 
 MAX_FILES = 200
+NOTES_FILE = "notes.txt"
+"""Among an export's results, if there is something that the user should know."""
 JobKind = Literal["elements", "buildings", "inspect", "export"]
 
-FileReference = Annotated[str, StringConstraints(pattern=f"^(upload:{ID}|layer:{NAME})$")]
-InputReference = Annotated[str, StringConstraints(pattern=f"^(upload:{ID}|layer:{NAME}|job:{ID})$")]
-ModelReference = Annotated[str, StringConstraints(pattern=f"^(model:{NAME}(@[0-9]{{1,6}})?|job:{ID})$")]
+
+def _reference(pattern: str, forms: str) -> Any:
+    def explained(value: Any, check: Callable[[Any], str]) -> str:
+        try:
+            return check(value)
+        except ValidationError:
+            raise ValueError(f"The service reads no paths. Upload the file, and give {forms}") from None
+
+    return Annotated[str, StringConstraints(pattern=f"^({pattern})$"), WrapValidator(explained)]
+
+
+FileReference: Any = _reference(f"upload:{ID}|layer:{NAME}", "upload:ID or layer:NAME")
+InputReference = _reference(f"upload:{ID}|layer:{NAME}|job:{ID}", "upload:ID or job:ID")
+ModelReference = _reference(f"model:{NAME}(@[0-9]{{1,6}})?|job:{ID}", "model:NAME or job:ID")
 _REFERENCES = {
     "files": (InputReference, "The input: each upload:ID, or one job:ID for an earlier job's extract."),
     "model": (ModelReference, "Predict with model:NAME, model:NAME@VERSION or job:ID, and do not train."),
@@ -62,6 +87,8 @@ class ExportRequest(BaseModel):
     """For elements ifc, bcf or xlsx; for buildings gpkg, parquet, csv or hazus."""
     decisions: FileReference | None = None
     """A table of the labels that a person confirmed or corrected. Give upload:ID."""
+    system: str | None = None
+    """The classification system to write the labels in, if not the one that they were learned from."""
 
 
 SPECS: dict[str, type[ClassifySpec] | type[OccupancySpec]] = {
@@ -88,6 +115,13 @@ LIST_OPTIONS = {
 }
 
 
+def parse_options(text: bytes, source: str) -> dict[str, Any]:
+    with suppress(ValueError):
+        if isinstance(options := from_json(text.removeprefix(codecs.BOM_UTF8), allow_inf_nan=False), dict):
+            return options
+    raise InputError(f'{source} is not a JSON object. Give the options as in {{"label": "layer"}}.')
+
+
 def checked(kind: Any, options: dict[str, Any]) -> dict[str, Any]:
     """The options that were given, in their proper types, or an InputError that names the wrong ones."""
     if not isinstance(kind, str) or kind not in REQUESTS:
@@ -96,12 +130,15 @@ def checked(kind: Any, options: dict[str, Any]) -> dict[str, Any]:
     return request.model_dump(exclude_unset=True, exclude_none=True, exclude={"kind"})
 
 
-def kind_of(file_name: str) -> Literal["elements", "buildings"]:
+def kinds_by_name(file_name: str) -> list[str]:
+    """The kinds of job that a file can be for, where it must not be opened.
+
+    >>> kinds_by_name("Tower.IFC"), kinds_by_name("town.gpkg"), kinds_by_name("site.zip")
+    (['elements'], ['buildings'], ['buildings', 'elements'])
     """
-    >>> kind_of("Tower.IFC.zip"), kind_of("town.zip")
-    ('elements', 'buildings')
-    """
-    return "elements" if ".ifc" in file_name.lower() or file_name.lower().endswith(".smc") else "buildings"
+    if file_name.lower().endswith(".zip"):
+        return ["buildings", "elements"]
+    return ["elements" if file_name.lower().endswith(MODEL_SUFFIXES) else "buildings"]
 
 
 def files_in(options: dict[str, Any]) -> Iterator[tuple[str, Any]]:

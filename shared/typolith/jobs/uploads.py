@@ -1,5 +1,6 @@
 """A team's uploaded files. One stays for as long as a job or a layer uses it."""
 
+import hashlib
 import math
 import os
 import unicodedata
@@ -30,6 +31,8 @@ class Upload(Document):
     complete: bool = False
     token: str | None = None
     """Of an upload in parts."""
+    digest: str | None = None
+    """Of an upload that passed through the gateway whole."""
 
     @property
     def stored(self) -> Stored:
@@ -81,8 +84,10 @@ class Uploads:
     def add(self, team: str, name: str, file: BinaryIO) -> Upload:
         upload = self._register(team, name, file.seek(0, os.SEEK_END))
         file.seek(0)
+        digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        file.seek(0)
         self._store.put(upload.key, file)
-        return self._save(upload.but(complete=True))
+        return self._save(upload.but(complete=True, digest=digest))
 
     def add_copy(self, team: str, key: str, size: int) -> Upload:
         """Of an object in the input store, which its owner may overwrite or delete at any time."""

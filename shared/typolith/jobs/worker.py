@@ -1,12 +1,12 @@
 """The worker loop: take an event, claim its job, run one stage, and publish the outcome in one write."""
 
 import logging
+import os
 import shutil
 import socket
 import tempfile
 import threading
 import time
-import uuid
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from pathlib import Path
@@ -47,7 +47,7 @@ class Worker:
         self._backend, self._settings, self._jobs = backend, backend.settings, Jobs(backend)
         self._queue_name, self._queue = queue, backend.queues[queue]
         self._handle, self._protect = handle, protect
-        self._name = f"{socket.gethostname()}-{uuid.uuid4().hex[:6]}"
+        self._name = f"{socket.gethostname()}-{os.getpid()}"
         # A message outlasts the lease, so that whoever gets it next can claim the job.
         self._hide_seconds = self._settings.lease_seconds + max(1, self._settings.lease_seconds // 2)
         self._scratch = Path(tempfile.mkdtemp(prefix="typolith-"))
@@ -209,6 +209,8 @@ def _stage_run(attempt: Attempt) -> StageRun:
 
 def _handed_over(job: Job, handover: Handover, run: StageRun) -> Job:
     job = job.but(
+        kind=handover.kind or job.kind,
+        kind_is_guess=False,
         extract=handover.extract or job.extract,
         results=handover.results or job.results,
         runs=[*job.runs, run],

@@ -1,0 +1,70 @@
+"""The short runs are part of every test run. `make chaos` does the long ones."""
+
+import itertools
+import random
+from collections import defaultdict
+
+import pytest
+
+from service_kit.aws import Deployment
+from service_kit.chaos import Chaos, S3Faults, lost, recipes
+from service_kit.cluster import Cluster
+from service_kit.running import Team
+from typolith.jobs.backend import folder_backend
+from typolith.jobs.events import MANIFESTS, ROUTES, Ticket, event_for
+from typolith.jobs.settings import Settings
+
+# On a busy machine short leases lapse by themselves, which must not use up a job's crashes.
+IMPATIENT = {
+    "TYPOLITH_LEASE_SECONDS": "4",
+    "TYPOLITH_RETRY_SECONDS": "0",
+    "TYPOLITH_SWEEP_SECONDS": "3",
+    "TYPOLITH_STALL_SECONDS": "10",
+    "TYPOLITH_MAX_CRASHES": "20",
+}
+SIZES = pytest.mark.parametrize("count", [6, pytest.param(200, marks=pytest.mark.chaos)])
+
+
+@SIZES
+def test_no_job_is_lost_on_aws(moto, deployment, small_model, small_town, tmp_path, count):
+    mix, notices, chance = (
+        recipes(tmp_path, small_model, small_town, count),
+        deployment.subscribe(),
+        random.Random(0),
+    )
+    backend, submitted = Deployment(moto.spared_url, deployment.name).backend(), []
+
+    def repeat_events(job):
+        """Too early for this job, and too late for an earlier one."""
+        submitted.append(job)
+        for each, prefix in itertools.product((job, chance.choice(submitted)), chance.sample(MANIFESTS, 2)):
+            if (queue := ROUTES[prefix][1]) != "gpu":
+                backend.queues[queue].send(event_for(Ticket(team.name, each, 1).key(prefix)))
+
+    moto.fault = faults = S3Faults(0.005 if count > 100 else 0.02)
+    with Cluster(tmp_path) as cluster:
+        cluster.start_on_aws(
+            lambda service: deployment.environment() | IMPATIENT, workers=2 if count > 100 else 1
+        )
+        cluster.await_health()
+        team = Team(backend, cluster.urls["gateway"])
+        chaos = Chaos(cluster, team, tmp_path, repeat_events)
+        records = chaos.run(mix, ["collect", "ml", "gateway"] * (1 + count // 50))
+    print(f"{faults.count} S3 errors")
+    assert (len(records), faults.count > 0, lost(records) > 0) == (count, True, True)
+    assert {"collect", "ml"} <= set(chaos.kills)
+    announced = defaultdict(set)
+    for notice in notices():
+        announced[notice["id"]].add(notice["state"])
+    assert announced == {job.id: {job.state} for job in records}
+
+
+@SIZES
+def test_no_job_is_lost_on_one_machine(small_model, small_town, tmp_path, count):
+    mix, data = recipes(tmp_path, small_model, small_town, count), tmp_path / "data"
+    with Cluster(tmp_path) as cluster:
+        cluster.start("serve", ["serve", "--data", data], {})
+        cluster.await_health()
+        chaos = Chaos(cluster, Team(folder_backend(data, Settings()), cluster.urls["serve"]), tmp_path)
+        records = chaos.run(mix, ["serve"] * (1 + count // 25))
+    assert (len(records), lost(records) > 0, sum(job.crashes for job in records)) == (count, True, 0)
