@@ -12,12 +12,16 @@ import math
 import tempfile
 import uuid
 from pathlib import Path
+from types import SimpleNamespace
 
 import ifcopenshell
 import ifcopenshell.guid
+import pandas as pd
 
 from typolith.bim.collect import collect_elements
-from typolith.bim.extract import ElementExtract
+from typolith.bim.extract import BOX, ElementExtract
+from typolith.bim.inputs import Source
+from typolith.bim.reading import read_source
 from typolith.progress import Progress
 from typolith.spec import ClassifySpec
 
@@ -31,6 +35,21 @@ def collected(folder, *files, **options):
     extract = Path(tempfile.mkdtemp(dir=folder)) / "extract"
     collect_elements(ClassifySpec(files=list(files), **options), extract, Progress())
     return ElementExtract.load(extract)
+
+
+def read(model, with_shapes=False):
+    """A builder's or a file's tables, read in this process: much quicker than `collected`, with no measures.
+
+    Each table is a DataFrame, and `elements` is indexed by name.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        path = model if isinstance(model, Path) else model.save(Path(folder) / "model.ifc")
+        *_, reading = read_source(Source(path.name, path, ""), with_shapes)
+    tables = {name: pd.DataFrame(columns) for name, columns in reading.tables.items()}
+    elements = tables["elements"].assign(shape=reading.shapes.shape, row=range(len(reading.shapes.shape)))
+    elements[list(BOX)] = reading.shapes.boxes
+    tables["elements"] = elements.set_index("name", drop=False).rename_axis(None)
+    return SimpleNamespace(**tables, meshes=reading.shapes.meshes, notes=reading.notes)
 
 
 class IfcBuilder:

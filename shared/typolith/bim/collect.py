@@ -100,6 +100,4 @@ def _reuse(spec: ClassifySpec, folder: Path) -> None:
         )
     given = spec.files[0]
     extract = ElementExtract.load(given / "extract" if (given / "extract").is_dir() else given)
-    copy_extract(
-        extract, spec.resolution if "resolution" in spec.model_fields_set else extract.resolution, folder
-    )
+    copy_extract(extract, spec.resolution, folder)

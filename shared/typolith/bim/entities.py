@@ -11,9 +11,11 @@ Model = ifcopenshell.file
 
 
 def value(entity: Entity | None, attribute: str | int) -> Any:
+    # A wrapped value, such as IfcLabel('a'), has no id. Asked for more than its content, it crashes.
+    if entity is None or (attribute != 0 and not entity.id()):
+        return None
     try:
-        # Many times faster than attribute access.
-        return None if entity is None else entity.get_argument(attribute)
+        return entity.get_argument(attribute)  # Many times faster than attribute access.
     except RuntimeError:
         return None
 

@@ -133,7 +133,10 @@ class ElementExtract:
     @cached_property
     def meshes(self) -> Meshes:
         """The distinct shapes, each in its own frame with world z kept up."""
-        return Meshes(**{part.name: self._array(part.name) for part in fields(Meshes)})
+        meshes = Meshes(**{part.name: self._array(part.name) for part in fields(Meshes)})
+        if not _is_sound(meshes):
+            raise self._damaged("faces.npy")
+        return meshes
 
     @cached_property
     def grids(self) -> NDArray[np.uint8]:
@@ -155,3 +158,19 @@ class ElementExtract:
 
     def _damaged(self, name: str) -> InputError:
         return InputError(f"The extract's {name} is missing or damaged. Give the IFC files instead.")
+
+
+def _is_sound(meshes: Meshes) -> bool:
+    """Compiled loops trust these arrays, and an extract can come from anyone."""
+    for rows, starts, kind in (
+        (meshes.vertices, meshes.vertex_starts, np.float32),
+        (meshes.faces, meshes.face_starts, np.int32),
+    ):
+        if (rows.dtype, rows.shape[1:], starts.dtype, starts.ndim) != (kind, (3,), np.int64, 1):
+            return False
+        if starts[:1].tolist() + starts[-1:].tolist() != [0, len(rows)] or (np.diff(starts) < 0).any():
+            return False
+    if len(meshes.vertex_starts) != len(meshes.face_starts):
+        return False
+    counts = np.repeat(np.diff(meshes.vertex_starts), np.diff(meshes.face_starts))[:, None]
+    return bool(((meshes.faces >= 0) & (meshes.faces < counts)).all() and np.isfinite(meshes.vertices).all())

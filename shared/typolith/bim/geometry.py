@@ -15,6 +15,7 @@ from typolith.bim.meshing import MAX_ELEMENT_TRIANGLES, Mesh, Meshing, check_tri
 from typolith.bim.placements import IDENTITY, MAX_COORDINATE, Matrix, Placements
 from typolith.bim.readings import Shapes
 from typolith.bim.structure import Structure
+from typolith.wording import counted
 
 SWEPT_ALONG_ALIGNMENTS = {"IfcSectionedSolidHorizontal", "IfcSectionedSurface"}
 
@@ -111,8 +112,8 @@ class Geometry:
         ]
         if lost := sum(shape[row] < 0 for row in self._original):
             notes.append(
-                f"{lost:,} of the elements of {self._name} have a body that could not be meshed. "
-                "They are classified without a shape."
+                f"The body of {counted(lost, 'element')} in {self._name} could not be meshed, "
+                "so there is no shape to go by."
             )
         return notes
 

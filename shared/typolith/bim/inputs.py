@@ -119,14 +119,19 @@ def _models_in(path: Path, scratch: Path) -> list[tuple[str, Path]]:
         raise InputError(f"{path} is not a file that you may read. Check the path and its permissions.")
     _refuse_other_format(path.name, path)
     if not is_zip(path):
-        return [(path.name, path)]
+        return [(_name(path), path)]
     members = unpack(path, scratch)
     models = [member for member in members if member.suffix.lower() == ".ifc"]
     if not models:
         for member in members:
             _refuse_other_format(f"{member.name} in {path.name}", member)
         raise InputError(f"{path.name} is a zip archive with no .ifc file in it. {EXPORT_IFC}")
-    return [(path.name if len(models) == 1 else model.name, model) for model in models]
+    return [(_name(path if len(models) == 1 else model), model) for model in models]
+
+
+def _name(path: Path) -> str:
+    """As text that tables can hold, though the file system's name may not be valid Unicode."""
+    return path.name.encode(errors="replace").decode()
 
 
 def _refuse_other_format(name: str, path: Path) -> None:

@@ -24,6 +24,7 @@ UNKNOWN_CLASS = re.compile(r"Entity with name '(IFC\w{1,60})' not found")
 
 def open_mended(path: Path, name: str) -> ifcopenshell.file:
     """Entities are parsed when they are asked for, so the file must stay while the model is used."""
+    ifcopenshell.get_log()  # Empties it.
     try:
         return ifcopenshell.open(path, format=".ifc", lazy=True)
     except (ifcopenshell.Error, RuntimeError):
@@ -31,12 +32,23 @@ def open_mended(path: Path, name: str) -> ifcopenshell.file:
 
 
 def parsing_notes(name: str) -> list[str]:
-    """What IfcOpenShell passed over since the last call, in words."""
+    """What IfcOpenShell passed over in the model last opened, in words."""
     errors = [line for line in ifcopenshell.get_log().splitlines() if line.startswith("[error]")]
     unknown = {found[1] for line in errors if (found := UNKNOWN_CLASS.search(line))}
     if unknown:
         return [f"{name} uses classes that its schema lacks, which were left out: {listed(sorted(unknown))}."]
     return [f"{name} has malformed or missing entities, which were left out."] if errors else []
+
+
+def encoding_notes(path: Path, name: str) -> list[str]:
+    try:
+        b" ".join(RAW_TEXT.findall(path.read_bytes())).decode()
+    except UnicodeDecodeError:
+        return [
+            f"{name} has raw text that is not UTF-8, which was read as ISO 8859-1. "
+            "If names look wrong, save the file as UTF-8."
+        ]
+    return []
 
 
 def mended_copy(path: Path, folder: Path) -> Path:

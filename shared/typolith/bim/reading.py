@@ -15,7 +15,7 @@ from typolith.bim.bodies import body, colours, layers, representations
 from typolith.bim.entities import Entity
 from typolith.bim.geometry import Geometry, no_shapes
 from typolith.bim.inputs import Source
-from typolith.bim.opening import mended_copy, open_mended, parsing_notes
+from typolith.bim.opening import encoding_notes, mended_copy, open_mended, parsing_notes
 from typolith.bim.placements import Placements
 from typolith.bim.properties import Properties
 from typolith.bim.readings import Reading, Shapes
@@ -33,6 +33,7 @@ def read_source(source: Source, with_shapes: bool) -> Iterator[float | Reading]:
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
         path = mended_copy(source.path, scratch)
+        notes = [] if path == source.path else encoding_notes(source.path, source.name)
         structure = Structure(open_mended(path, source.name), source.name)
         units = Units(structure.model)
         placements = Placements(
@@ -61,7 +62,7 @@ def read_source(source: Source, with_shapes: bool) -> Iterator[float | Reading]:
             sizes[row] = stated.of(row, structure.elements[row])
         tables["elements"] |= dict(zip(STATED, sizes.T, strict=True))
         tables["elements"]["bottom_elevation"] = _bottom_elevations(structure, placements, shapes)
-        notes = parsing_notes(source.name) + _notes(source.name, tables["elements"])
+        notes += parsing_notes(source.name) + _notes(source.name, tables["elements"])
         yield Reading(tables, shapes, notes + shapes.notes)
 
 

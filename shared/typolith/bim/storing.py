@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from typolith.bim.extract import BOX, SIZES, ElementExtract, Manifest
+from typolith.bim.inputs import source_path
 from typolith.bim.meshes import Meshes
 from typolith.bim.readings import Reading
 
@@ -62,7 +63,10 @@ def write_meshes(readings: list[Reading], resolution: int, folder: Path) -> None
 
 
 def copy_extract(extract: ElementExtract, resolution: int, folder: Path) -> None:
-    shutil.copytree(extract.folder, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
+    source_path(folder, 0).parent.mkdir(parents=True)
+    for path in [*extract.folder.glob("*"), *extract.folder.glob("sources/*")]:
+        if path.is_file():
+            shutil.copyfile(path, folder / path.relative_to(extract.folder))
     if resolution != extract.resolution:
         from typolith.bim.voxels import voxelise
 

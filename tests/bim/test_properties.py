@@ -1,0 +1,88 @@
+import math
+
+import pytest
+
+from ifc_builder import SCHEMAS, IfcBuilder, read
+
+
+def values(model):
+    return {row.name: (row.value, row.number) for row in read(model).properties.itertuples()}
+
+
+@pytest.mark.parametrize("schema", SCHEMAS)
+def test_values_stay_as_written_and_numbers_are_converted(schema):
+    model = IfcBuilder(schema, unit="foot")
+    wall = model.element()
+    model.properties(
+        wall, "P", Code="21.10", Outer=True, Count=3, Span=("IfcLengthMeasure", 10.0), Gap="5 cm"
+    )
+    litre = model.new("IfcSIUnit", None, "VOLUMEUNIT", "DECI", "CUBIC_METRE")
+    quantities = [
+        model.new("IfcQuantityLength", "Run", None, None, 2.0),
+        model.new("IfcQuantityVolume", "Holds", None, litre, 500.0),
+    ]
+    model.define(wall, model.root("IfcElementQuantity", "Q", Quantities=quantities))
+    found = values(model)
+    assert {name: value for name, (value, _) in found.items()} == {
+        "Code": "21.10",
+        "Outer": "true",
+        "Count": "3",
+        "Span": "10",
+        "Gap": "5 cm",
+        "Run": "2",
+        "Holds": "500",
+    }
+    assert {name: number for name, (_, number) in found.items()} == pytest.approx(
+        {"Code": 21.1, "Outer": math.nan, "Count": 3, "Span": 3048, "Gap": 50, "Run": 609.6, "Holds": 0.5},
+        nan_ok=True,
+    )
+
+
+@pytest.mark.parametrize("schema", SCHEMAS)
+def test_every_kind_of_property_is_read(schema):
+    model = IfcBuilder(schema)
+    labels = [model.new("IfcLabel", word) for word in ("new", "kept")]
+    inner = model.new("IfcPropertySingleValue", "Finish", None, model.new("IfcLabel", "matt"))
+    members = [
+        model.new("IfcPropertyEnumeratedValue", "Status", None, labels[:1]),
+        model.new("IfcPropertyListValue", "Phases", None, labels),
+        model.new(
+            "IfcPropertyBoundedValue", "Range", None, model.new("IfcReal", 9.0), model.new("IfcReal", 1.0)
+        ),
+        model.new("IfcPropertyReferenceValue", "Made of", PropertyReference=model.material("Oak")),
+        model.new("IfcComplexProperty", "Face", None, "usage", [inner]),
+        model.new("IfcPropertySingleValue", "Unset"),
+    ]
+    door = model.element("IfcDoor")
+    model.define(door, model.root("IfcPropertySet", "P", HasProperties=members))
+    model.define(door, model.root("IfcDoorLiningProperties", LiningDepth=0.1))
+    assert {name: value for name, (value, _) in values(model).items()} == {
+        "Status": "new",
+        "Phases": "new, kept",
+        "Range": "1, 9",
+        "Made of": "Oak",
+        "Face.Finish": "matt",
+        "Unset": "",
+        "LiningDepth": "0.1",
+    }
+
+
+def test_equal_sets_are_stored_once_and_a_types_sets_are_marked():
+    model = IfcBuilder()
+    kind = model.type("IfcWallType", "Brick")
+    model.properties(kind, "Common", Fire="60")
+    for _ in range(2):
+        model.properties(model.element(type=kind), "Common", Fire="90")
+    found = read(model)
+    assert len(found.properties) == 2
+    held = found.element_sets.merge(found.properties)[["row", "from_type", "value"]]
+    assert held.to_numpy().tolist() == [[0, True, "60"], [0, False, "90"], [1, True, "60"], [1, False, "90"]]
+
+
+def test_one_relationship_can_hold_a_set_of_sets(tmp_path):
+    model = IfcBuilder()
+    first = model.properties(model.element(), "A", One="1")
+    second = model.properties(model.type("IfcWallType", "Unused"), "B", Two="2")
+    both = f",IFCPROPERTYSETDEFINITIONSET((#{first.id()},#{second.id()})));"
+    (tmp_path / "a.ifc").write_text(model.file.to_string().replace(f"),#{first.id()});", ")" + both))
+    assert set(values(tmp_path / "a.ifc")) == {"One", "Two"}

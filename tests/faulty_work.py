@@ -1,0 +1,48 @@
+"""Work for child processes that goes wrong on purpose. A child imports it by name."""
+
+import os
+import signal
+import time
+
+from typolith.bim import meshers
+from typolith.errors import InputError
+
+
+def count_then(fault):
+    yield 1
+    print("Libraries print.", flush=True)
+    yield os.getpid()
+    fail(fault)
+
+
+def fail(fault):
+    while fault == "spin":
+        pass
+    if fault == "swell":
+        held = b"x" * 2**28
+        time.sleep(len(held))
+    if fault == "sleep":
+        time.sleep(100)
+    if fault == "crash":
+        os.kill(os.getpid(), signal.SIGKILL)
+    if fault == "refuse":
+        raise InputError("Refused.")
+    if fault == "raise":
+        raise ZeroDivisionError
+
+
+def _faulty(mesher, name, path, batches):
+    """The environment variable `name` holds a fault and the step ids that bring it on."""
+    fault, *step_ids = os.environ[name].split()
+    for batch, meshes in zip(batches, mesher(path, batches), strict=True):
+        if set(batch) & set(map(int, step_ids)):
+            fail(fault)
+        yield meshes
+
+
+def ifclite_meshes(path, batches):
+    return _faulty(meshers.ifclite_meshes, "IFCLITE_FAULT", path, batches)
+
+
+def ifcopenshell_meshes(path, batches):
+    return _faulty(meshers.ifcopenshell_meshes, "IFCOPENSHELL_FAULT", path, batches)
