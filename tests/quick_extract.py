@@ -1,10 +1,15 @@
-"""Extracts of tiny test models without meshing, for tests of labels and text."""
+"""Extracts of tiny test models without meshing, and results with chosen answers, for tests."""
 
 import tempfile
 from pathlib import Path
 
+import pandas as pd
+
 from typolith.bim.collect import collect_without_shapes
 from typolith.bim.extract import ElementExtract
+from typolith.bim.sources import Sources
+from typolith.summary import Summary
+from typolith.tables import write_csv
 
 
 def read(folder, model):
@@ -19,3 +24,40 @@ def read(folder, model):
 def by_name(extract, values):
     """The values that are not NA, by the name of their element."""
     return dict(values.set_axis(extract.elements["name"]).dropna())
+
+
+def results(extract, source, titles, **answers):
+    """A results folder around the extract. An answer, by element name, is (status, predicted[, group])."""
+    elements, folder = extract.elements, extract.folder.parent
+    labels = Sources(extract).read(source).values
+    rows = [
+        (*answers.get(name, ("given" if label else "skipped", label)), 100 + row)[:3]
+        for row, (name, label) in enumerate(zip(elements["name"], labels.fillna(""), strict=True))
+    ]
+    table = pd.DataFrame(rows, columns=["status", "predicted", "group"]).assign(
+        global_id=elements.global_id,
+        label=labels,
+        label_from=labels.notna().map({True: "file", False: ""}),
+        confidence=0.9712,
+        reason="Why",
+        **dict.fromkeys(["second", "second_confidence", "third", "third_confidence"], ""),
+    )
+    write_csv(table, folder / "predictions.csv")
+    Summary(
+        kind="elements",
+        files=extract.files,
+        trained=True,
+        label_source=source,
+        learner="none",
+        model_id="m1",
+        classes=titles,
+        precision=0.95,
+        statuses={},
+    ).save(folder)
+    return folder
+
+
+def decisions(extract, **labels):
+    """A table of these labels, by element name."""
+    ids = by_name(extract, extract.elements.global_id)
+    return pd.DataFrame({"global_id": [ids[name] for name in labels], "label": list(labels.values())})

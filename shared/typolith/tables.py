@@ -161,7 +161,7 @@ def _tidy(
     for position, heading in enumerate(header):
         text = _unescaped(cells[position])
         if position in positions:
-            columns[positions[position]] = text.str.strip()
+            columns[positions[position]] = text.str.replace("[\xa0\0]", " ", regex=True).str.strip()
         elif heading.strip() or text.ne("").any():
             name = heading.strip() or "column"
             columns[f"{name}_{position + 1}" if name in columns else name] = text

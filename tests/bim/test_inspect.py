@@ -1,9 +1,9 @@
 import json
 
 import pytest
-from ifc_builder import IfcBuilder
 
 import typolith
+from ifc_builder import IfcBuilder
 from typolith_cli.main import main
 
 

@@ -1,9 +1,9 @@
 from pathlib import Path
 
 import pytest
-from ifc_builder import IfcBuilder
-from quick_extract import by_name, read
 
+from ifc_builder import IfcBuilder
+from quick_extract import by_name, decisions, read
 from typolith.bim.labels import choose_labels
 from typolith.errors import InputError
 from typolith.spec import ClassifySpec
@@ -17,9 +17,7 @@ def chosen(extract, source=None, model_level=None, **options):
 
 
 def sheet(tmp_path, extract, **labels):
-    ids = by_name(extract, extract.elements.global_id)
-    rows = "".join(f"{ids[name]},{label}\n" for name, label in labels.items())
-    (tmp_path / "labels.csv").write_text("global_id,label\n" + rows)
+    decisions(extract, **labels).to_csv(tmp_path / "labels.csv", index=False)
     return tmp_path / "labels.csv"
 
 

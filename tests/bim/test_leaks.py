@@ -1,7 +1,7 @@
 import pytest
+
 from ifc_builder import IfcBuilder
 from quick_extract import read
-
 from typolith.bim.leaks import restating
 from typolith.bim.sources import Sources
 from typolith.bim.text import element_texts

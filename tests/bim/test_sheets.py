@@ -49,7 +49,7 @@ def test_conflicting_and_unmatched_rows_are_reported_and_not_used(read):
 
 
 def test_a_sheet_for_another_model_is_refused(read):
-    with pytest.raises(InputError, match="No row of labels.csv matches"):
+    with pytest.raises(InputError, match=r"No row of labels\.csv matches"):
         read("global_id,label\nq,A\n")
 
 

@@ -1,7 +1,7 @@
 import pytest
+
 from ifc_builder import IfcBuilder
 from quick_extract import by_name, read
-
 from typolith.bim.sources import Sources
 from typolith.errors import InputError
 

@@ -1,7 +1,7 @@
 import ifcopenshell
 import ifcopenshell.validate
-from quick_extract import read
 
+from quick_extract import read
 from typolith.bim.leaks import restating
 from typolith.bim.sources import Sources
 from typolith.bim.synthetic import SOURCE, write_building

@@ -101,7 +101,7 @@ def _group_decisions(path: Path, groups: pd.Series) -> pd.Series:
     for sheet in read_sheets(path, ["group", DECISION], [GLOBAL_ID]):
         whole = sheet[(sheet.global_id == "") & (sheet.group != "")]
         decisions |= zip(whole.group, whole[DECISION], strict=True)
-    return groups.map(decisions).fillna("")
+    return groups.map(decisions).astype("str").fillna("")
 
 
 def _matches(rows: pd.DataFrame, elements: pd.DataFrame) -> pd.DataFrame:

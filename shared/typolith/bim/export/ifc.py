@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from typolith.bim import codes
-from typolith.bim.entities import Entity, Model, instances, many, one, related, text
+from typolith.bim.entities import Entity, Model, instances, many, one, related, text, value
 from typolith.bim.export.answers import Answers
 from typolith.bim.export.step import Id, Patch, Typed, Value
 from typolith.bim.marks import ACCEPTED, CONFIRMED, PSET_PREFIX
@@ -157,7 +157,7 @@ class _Writer:
             "SourceValue": row.source_value,
             "PreviousCode": "; ".join(previous) or row.source_value,
         }
-        return {name: value for name, value in mark.items() if value != ""}
+        return {name: held for name, held in mark.items() if held != ""}
 
     def _coded(self, owner: int) -> list[Entity]:
         """The links that give an element or type a real code in the system."""
@@ -252,9 +252,8 @@ def _code(reference: Entity) -> str:
 
 
 def _read_mark(pset: Entity) -> Mark:
-    values = {text(member, "Name"): one(member, "NominalValue") for member in many(pset, "HasProperties")}
-    return {name: value.wrappedValue for name, value in values.items() if value is not None}
+    return {text(each, "Name"): value(one(each, "NominalValue"), 0) for each in many(pset, "HasProperties")}
 
 
-def _typed(value: str | float) -> Typed:
-    return Typed("IfcText" if isinstance(value, str) else "IfcNormalisedRatioMeasure", value)
+def _typed(held: str | float) -> Typed:
+    return Typed("IfcText" if isinstance(held, str) else "IfcNormalisedRatioMeasure", held)

@@ -15,8 +15,9 @@ FIELD_OF_VIEW = 45
 ELEVATION = np.radians(32)
 MOST_TRIANGLES = 4_000_000
 """In one scene. The smallest elements are left out of a larger one."""
-BACKGROUND, CONTEXT = np.float32([250, 251, 252]), np.float32([226, 230, 235])
-LIGHT = np.float32([0.28, -0.46, 0.84])
+BACKGROUND = np.array([250, 251, 252], np.float32)
+CONTEXT = np.array([226, 230, 235], np.float32)
+LIGHT = np.array([0.28, -0.46, 0.84], np.float32)
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class Camera:
         )
         own = np.isfinite(own_depth)
         opacity = np.where(own_depth[own] <= depth[own] + 0.005, 1, 0.55)[:, None]
-        paint = np.float32(list(bytes.fromhex(colour[1:]))) * (0.55 + 0.45 * own_shade[own, None])
+        paint = np.frombuffer(bytes.fromhex(colour[1:]), np.uint8) * (0.55 + 0.45 * own_shade[own, None])
         pixels[own] = opacity * paint + (1 - opacity) * pixels[own]
         return png(pixels.clip(0, 255).astype(np.uint8))
 
