@@ -23,7 +23,7 @@ from typolith.bim.text import element_texts
 from typolith.bim.training import Lesson, train
 from typolith.errors import InputError
 from typolith.learn.features import Features, Ints, Mask
-from typolith.learn.model import Model
+from typolith.learn.model import Model, load_model
 from typolith.learn.status import entropy, status_counts, statuses
 from typolith.learn.task import Outcome
 from typolith.progress import Progress
@@ -51,6 +51,10 @@ class ElementTask:
 
     @cached_property
     def _chosen(self) -> ElementLabels:
+        if self._spec.model:
+            model = load_model(self._spec.model, "elements")
+            level = ElementModel.of(model).details.level
+            return choose_labels(self._extract, self._spec, model.info.label_source, level)
         return choose_labels(self._extract, self._spec)
 
     @property
@@ -103,14 +107,15 @@ class ElementTask:
             model, notes = train(lesson, advance)
         return self._outcome(ElementModel.of(model), described, chosen, labels, targets >= 0, notes)
 
-    def apply(self, model: Model) -> Outcome:
+    def apply(self, model: Model, blind: bool = False) -> Outcome:
         opened = ElementModel.of(model)
         details = opened.details
         with self._progress.phase("Making features"):
             chosen = choose_labels(self._extract, self._spec, model.info.label_source, details.level)
             ignore, paper = [*details.ignore, *self._spec.ignore], "examples" in model.fitted
             described = self._described(details.left_out, ignore, details.inputs, paper, details.resolution)
-        return self._outcome(opened, described, chosen, chosen.values, np.zeros(len(chosen.values), bool), [])
+        labels = chosen.values.mask(np.full(len(chosen.values), blind))
+        return self._outcome(opened, described, chosen, labels, np.zeros(len(labels), bool), [])
 
     def write(self, outcome: Outcome, results: Path) -> None:
         write_csv(outcome.table, results / "predictions.csv")

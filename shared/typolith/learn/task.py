@@ -41,8 +41,8 @@ class Task(Protocol):
     def solve(self, labels: pd.Series) -> Outcome:
         """Train on these labels, and answer every row."""
 
-    def apply(self, model: Model) -> Outcome:
-        """Answer every row with a saved model, and check the task's labels against it."""
+    def apply(self, model: Model, blind: bool = False) -> Outcome:
+        """Answer every row with a saved model, and check the task's labels against it unless `blind`."""
 
     def write(self, outcome: Outcome, results: Path) -> None:
         """Write the predictions."""
