@@ -33,7 +33,7 @@ def flood_totals(
     def count(which: np.ndarray) -> Ints:
         return np.bincount(counted_as[which], minlength=len(names))
 
-    chances = _calibrated(
+    chances = calibrated_chances(
         answers.probabilities[guessed], answers.predicted[guessed], verdicts.confidence[guessed]
     )
     chances = np.pad(chances, ((0, 0), (0, 2)))
@@ -70,7 +70,7 @@ def spread_of_totals(chances: Floats, blocks: Ints, shared: Floats) -> Floats:
     return np.sqrt(own + IN_BLOCK * (by_block**2).sum(axis=0) + by_all**2)
 
 
-def _calibrated(probabilities: Floats, predicted: Ints, confidence: Floats) -> Floats:
+def calibrated_chances(probabilities: Floats, predicted: Ints, confidence: Floats) -> Floats:
     """The predicted class gets its confidence, and the others share the rest as the learner says."""
     chances, buildings = probabilities + 1e-9, np.arange(len(predicted))
     chances[buildings, predicted] = 0

@@ -1,4 +1,4 @@
-"""The shape of each footprint, whichever way it is turned."""
+"""The shape of each footprint, and the box round it."""
 
 from typing import TYPE_CHECKING
 
@@ -40,12 +40,15 @@ def shape_measures(footprints: "Footprints") -> tuple[pd.DataFrame, Floats]:
         width=width,
         elongation=length / width,
         rectangularity=area / (length * width),
-        compactness=4 * np.pi * area / table.perimeter**2,
+        compactness=4 * np.pi * area / np.maximum(table.perimeter, 0.4) ** 2,
         jaggedness=table.perimeter / (2 * (length + width)),
-        depth=2 * area / table.perimeter,
+        depth=2 * area / np.maximum(table.perimeter, 0.4),
         mean_wall=table.perimeter / np.maximum(table.corners, 1),
         longest_wall_share=table.longest_wall / length,
         spread=table.spread / area**2,
+        # Twice the angle from east, because a building turned half round lies the same way.
+        heading_cos=boxes[:, 2] ** 2 - boxes[:, 3] ** 2,
+        heading_sin=2 * boxes[:, 2] * boxes[:, 3],
     ), boxes
 
 
@@ -138,3 +141,19 @@ def _fit_box(points: Floats, angle: float, box: Floats) -> None:
         box[2], box[3], box[4], box[5] = cos, sin, high_u - u, high_v - v
     else:
         box[2], box[3], box[4], box[5] = -sin, cos, high_v - v, high_u - u
+
+
+@njit(cache=True, nogil=True, inline="always")
+def relation(
+    own: Floats, other: Floats, dx: float, dy: float
+) -> tuple[float, float, float, float, float, float]:
+    """For a box this far east and north of one's own: its place and reach along and across, gap and turn."""
+    cos, sin = abs(own[2] * other[2] + own[3] * other[3]), abs(own[2] * other[3] - own[3] * other[2])
+    u, v = dx * own[2] + dy * own[3], dy * own[2] - dx * own[3]
+    reach_u, reach_v = other[4] * cos + other[5] * sin, other[4] * sin + other[5] * cos
+    # Each box's view of the other gives a lower bound on the gap.
+    seen = max(abs(u) - own[4] - reach_u, 0) ** 2 + max(abs(v) - own[5] - reach_v, 0) ** 2
+    along = abs(dx * other[2] + dy * other[3]) - other[4] - own[4] * cos - own[5] * sin
+    across = abs(dy * other[2] - dx * other[3]) - other[5] - own[4] * sin - own[5] * cos
+    gap = np.sqrt(max(seen, max(along, 0) ** 2 + max(across, 0) ** 2))
+    return u, v, reach_u, reach_v, gap, 2 * cos * sin

@@ -1,4 +1,4 @@
-"""What the labels nearby say of a building. Its own label, and any at the same point, never count."""
+"""What the labels nearby say of a building. Its own label never counts."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,17 +7,19 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from typolith.gis.morphology import relation
 from typolith.gis.nearby import CHUNK_ROWS, Finder
 from typolith.gis.neighbourhood import REACH
-from typolith.gis.stock import Stock
+from typolith.gis.stock import METRES_PER_DEGREE, Stock
 from typolith.learn.features import Floats, Ints
 from typolith.threads import chunks, map_threads
 
 NEIGHBOURS = 16
 MOST_CLASSES = 8
-WEIGHINGS = ("next_door", "nearby", "of_similar_size", "of_same_size", "of_large_neighbours")
+WEIGHINGS = ("of_similar_size", "next_door", "nearby", "of_twins", "of_parallel", "of_large_neighbours")
 NEAR = 60.0
 """A building with a label within this many metres is among labelled neighbours."""
+RARE_RANKS = (1, 3, 8)
 
 
 def voting_classes(shares: Floats) -> Ints:
@@ -29,9 +31,11 @@ def feature_names(classes: list[str], shares: Floats) -> list[str]:
     names = [classes[target] for target in voting_classes(shares)]
     return [
         "distance_to_label",
-        *(f"labels_{how}" for how in WEIGHINGS),
         *(f"{name}_share_{how}" for how in WEIGHINGS for name in names),
-        *(f"{what}_{name}" for name in names[1:] for what in ("gap_to", "distance_to_third", "nearness_of")),
+        *(f"labels_{how}" for how in WEIGHINGS),
+        *(f"gap_to_label_{name}" for name in names),
+        *(f"nearness_of_{name}" for name in names[1:]),
+        *(f"distance_{rank}_to_{name}" for name in names[1:] for rank in RARE_RANKS),
     ]
 
 
@@ -43,8 +47,7 @@ def situations(features: Floats) -> Ints:
 def votes_nearby(features: Floats, shares: Floats) -> Floats:
     """Each class's share of the labels on nearby buildings of similar size."""
     voting, votes = voting_classes(shares), np.zeros((len(features), len(shares)))
-    first = 1 + len(WEIGHINGS) + WEIGHINGS.index("of_similar_size") * len(voting)
-    votes[:, voting] = features[:, first : first + len(voting)]
+    votes[:, voting] = features[:, 1 : 1 + len(voting)]
     return votes
 
 
@@ -53,83 +56,98 @@ class KnownLabels:
     """The labels in view, with those at one point taken together."""
 
     stock: Stock
+    voting: Ints
     buildings: Ints
     """One for each labelled point."""
-    votes: Floats
-    """The share of each voting class at each point."""
+    counts: Floats
+    """For each point, its labels of each voting class, and last, of all classes."""
     finder: Finder
-    rare: list[tuple[Ints, Finder]]
-    """For each voting class but the commonest, its buildings and a finder of them."""
+    rare: list[Finder]
+    """One for each voting class but the commonest."""
 
     @classmethod
     def of(cls, stock: Stock, known: Ints, shares: Floats) -> Self:
-        _, first, point, counts = np.unique(stock.points[known], True, True, True)
-        votes = np.column_stack(
-            [np.bincount(point, stock.targets[known] == target) / counts for target in voting_classes(shares)]
-        )
-        buildings = known[first]
-        rare = [buildings[column > 0] for column in votes.T[1:]]
-        finders = [(found, Finder(stock.centres[found])) for found in rare]
-        return cls(stock, buildings, votes, Finder(stock.centres[buildings]), finders)
+        _, first, point = np.unique(stock.points[known], return_index=True, return_inverse=True)
+        voting, buildings = voting_classes(shares), known[first]
+        counts = np.column_stack([np.bincount(point, votes) for votes in _votes(stock, known, voting).T])
+        rare = [Finder(stock.centres[buildings[column > 0]]) for column in counts.T[1:-1]]
+        return cls(stock, voting, buildings, counts.astype(float), Finder(stock.centres[buildings]), rare)
 
-    def features(self, buildings: Ints) -> NDArray[np.float32]:
-        """The columns of `feature_names`."""
-        parts = map_threads(lambda part: self._features(buildings[part]), chunks(len(buildings), CHUNK_ROWS))
-        return np.vstack(parts or [self._features(buildings)])
+    def features(self, buildings: Ints, same_point: bool = True) -> NDArray[np.float32]:
+        """The columns of `feature_names`. Validation hides the other labels at a building's own point too."""
+        parts = chunks(len(buildings), CHUNK_ROWS) or [slice(0)]
+        return np.vstack(map_threads(lambda part: self._features(buildings[part], same_point), parts))
 
-    def _features(self, buildings: Ints) -> NDArray[np.float32]:
-        sizes, centres = self.stock.sizes[buildings], self.stock.centres[buildings]
-        distances, which = _others(*self.finder.nearest(centres, NEIGHBOURS + 1, REACH))
-        others = np.append(self.buildings, 0)[which]
-        totals, votes, gap_to_commonest = _weigh(
-            distances, which, sizes, self.stock.sizes[others], self.votes
+    def _features(self, buildings: Ints, same_point: bool) -> NDArray[np.float32]:
+        stock, centres = self.stock, self.stock.centres[buildings]
+        distances, which = self.finder.nearest(centres, NEIGHBOURS + 1, REACH)
+        at_own_point = np.zeros((len(buildings), self.counts.shape[1]))
+        if same_point:
+            here = distances[:, 0] == 0
+            at_own_point[here] = self.counts[which[here, 0]] - _votes(stock, buildings[here], self.voting)
+        arrays = self.buildings, self.counts, at_own_point, stock.sizes, stock.boxes
+        nearest, shares, totals, gaps = _weigh(
+            buildings, _others(distances), _others(distances, which), *arrays
         )
-        columns = [np.minimum(distances[:, 0], REACH), np.log(totals + 1e-12), votes]
-        for members, finder in self.rare:
-            distances, which = _others(*finder.nearest(centres, 4, REACH))
-            radii = (
-                np.exp(sizes / 2) / 2 + np.exp(self.stock.sizes[np.append(members, 0)[which[:, 0]]] / 2) / 2
-            )
-            gap = np.clip(distances[:, 0] - radii, 0, REACH)
-            columns += [gap, np.minimum(distances[:, 2], REACH), (gap_to_commonest + 5) / (gap + 5)]
+        columns = [nearest, shares, np.log(totals + 1e-12), gaps, (gaps[:, :1] + 5) / (gaps[:, 1:] + 5)]
+        for finder in self.rare:
+            distances = _others(finder.nearest(centres, RARE_RANKS[-1] + 1, REACH)[0])
+            columns.append(np.minimum(distances[:, np.subtract(RARE_RANKS, 1)], REACH))
         return np.column_stack(columns).astype(np.float32)
 
 
-def _others(distances: Floats, which: Ints) -> tuple[Floats, Ints]:
-    own = distances[:, :1] == 0
-    return np.where(own, distances[:, 1:], distances[:, :-1]), np.where(own, which[:, 1:], which[:, :-1])
+def _votes(stock: Stock, buildings: Ints, voting: Ints) -> Floats:
+    targets = stock.targets[buildings, None]
+    return np.hstack([targets == voting, targets >= 0]).astype(float)
+
+
+def _others(distances: Floats, values: Ints | None = None) -> np.ndarray:
+    """The distances, or these values, without the building's own point."""
+    found = distances if values is None else values
+    return np.where(distances[:, :1] == 0, found[:, 1:], found[:, :-1])
 
 
 @njit(cache=True, nogil=True)
 def _weigh(
-    distances: Floats, which: Ints, sizes: Floats, other_sizes: Floats, votes: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """For each of `WEIGHINGS`, the labels' whole weight and each class's share; and the gap to the commonest."""
-    count, classes = len(distances), votes.shape[1]
-    totals, shares = np.zeros((count, len(WEIGHINGS))), np.zeros((count, len(WEIGHINGS) * classes))
-    gap_to_commonest = np.full(count, REACH)
-    for row in range(count):
-        radius = np.exp(sizes[row] / 2) / 2
-        for rank in range(distances.shape[1]):
-            distance, other = distances[row, rank], which[row, rank]
+    buildings: Ints,
+    distances: Floats,
+    which: Ints,
+    known: Ints,
+    counts: Floats,
+    at_own_point: Floats,
+    sizes: Floats,
+    boxes: Floats,
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """The nearest label's distance; each weighing's class shares and whole weight; the gap to each class."""
+    rows, classes = len(buildings), counts.shape[1] - 1
+    totals, shares = np.zeros((rows, len(WEIGHINGS))), np.zeros((rows, len(WEIGHINGS) * classes))
+    nearest, gaps = np.full(rows, REACH), np.full((rows, classes), REACH)
+    for row, own in enumerate(buildings):
+        box, east = boxes[own], METRES_PER_DEGREE * np.cos(np.radians(boxes[own, 1]))
+        for rank in range(-1 if at_own_point[row, classes] else 0, distances.shape[1]):
+            distance = distances[row, rank] if rank >= 0 else 0.0
             if distance > REACH:
                 break
-            side, unlike = np.exp(other_sizes[row, rank] / 2), abs(sizes[row] - other_sizes[row, rank])
-            gap = max(distance - radius - side / 2, 0.0)
-            if votes[other, 0] > 0:
-                gap_to_commonest[row] = min(gap_to_commonest[row], gap)
+            other = known[which[row, rank]] if rank >= 0 else own
+            votes = counts[which[row, rank]] if rank >= 0 else at_own_point[row]
+            dx = ((boxes[other, 0] - box[0] + 180) % 360 - 180) * east
+            gap, turn = relation(box, boxes[other], dx, (boxes[other, 1] - box[1]) * METRES_PER_DEGREE)[4:]
+            length, width = boxes[other, 4], boxes[other, 5]
+            unlike = abs(length - box[4]) / (length + box[4]) + abs(width - box[5]) / (width + box[5])
             weights = (
-                1 / (gap + 3) ** 3,
+                np.exp(-2 * (sizes[own] - sizes[other]) ** 2) / (gap + 10) ** 2,
+                1 / (gap + 2) ** 3,
                 1 / (distance + 30),
-                np.exp(-2 * unlike**2) / (gap + 10) ** 2,
-                np.exp(-20 * unlike) / (gap + 30),
-                min(side * side, 1000) / (gap + 5) ** 2,
+                np.exp(-20 * unlike) / (gap + 20),
+                np.exp(-14 * turn) / (gap + 10) ** 2,
+                min(length * width, 250) / (gap + 5) ** 2,
             )
+            nearest[row] = min(nearest[row], distance)
             for how, weight in enumerate(weights):
                 totals[row, how] += weight
-                for voted in range(classes):
-                    shares[row, how * classes + voted] += weight * votes[other, voted]
-        for column in range(shares.shape[1]):
-            total = totals[row, column // classes]
-            shares[row, column] = shares[row, column] / total if total > 0 else np.nan
-    return totals, shares, gap_to_commonest
+            for voted in range(classes):
+                if votes[voted]:
+                    gaps[row, voted] = min(gaps[row, voted], gap)
+                    for how, weight in enumerate(weights):
+                        shares[row, how * classes + voted] += weight * votes[voted] / votes[classes]
+    return nearest, shares / totals.repeat(classes).reshape(shares.shape), totals, gaps

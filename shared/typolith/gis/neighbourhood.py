@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from numba import njit
 
+from typolith.gis.morphology import relation
 from typolith.gis.nearby import CHUNK_ROWS, local_sums, nearest
 from typolith.learn.features import Floats, Ints
 from typolith.threads import chunks, map_threads
@@ -142,7 +143,8 @@ def _next_door(first: int, others: Ints, areas: Floats, boxes: Floats, out: Floa
         for other in others[row]:
             if other == own or other == len(areas):
                 continue
-            u, v, reach_u, reach_v, gap, turn = _relation(boxes[own], boxes[other])
+            dx, dy = boxes[other, 0] - boxes[own, 0], boxes[other, 1] - boxes[own, 1]
+            u, v, reach_u, reach_v, gap, turn = relation(boxes[own], boxes[other], dx, dy)
             size = areas[other]
             count += 1
             if gap < gap1:
@@ -202,18 +204,3 @@ def _next_door(first: int, others: Ints, areas: Floats, boxes: Floats, out: Floa
         )
         for column in range(len(found)):
             out[row, column] = found[column]
-
-
-@njit(cache=True, nogil=True, inline="always")
-def _relation(own: Floats, other: Floats) -> tuple[float, float, float, float, float, float]:
-    """Where another box is along and across this one, how far it reaches each way, their gap and turn."""
-    dx, dy = other[0] - own[0], other[1] - own[1]
-    cos, sin = abs(own[2] * other[2] + own[3] * other[3]), abs(own[2] * other[3] - own[3] * other[2])
-    u, v = dx * own[2] + dy * own[3], dy * own[2] - dx * own[3]
-    reach_u, reach_v = other[4] * cos + other[5] * sin, other[4] * sin + other[5] * cos
-    # Each box's view of the other gives a lower bound on the gap.
-    seen = max(abs(u) - own[4] - reach_u, 0) ** 2 + max(abs(v) - own[5] - reach_v, 0) ** 2
-    along = abs(dx * other[2] + dy * other[3]) - other[4] - own[4] * cos - own[5] * sin
-    across = abs(dy * other[2] - dx * other[3]) - other[5] - own[4] * sin - own[5] * cos
-    gap = np.sqrt(max(seen, max(along, 0) ** 2 + max(across, 0) ** 2))
-    return u, v, reach_u, reach_v, gap, 2 * cos * sin

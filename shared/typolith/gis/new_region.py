@@ -18,8 +18,8 @@ TRUST = 0.7
 FAVOUR = 0.2
 AGREEMENT = 0.5
 
-LOCAL = re.compile(r"^(?!osm_).*_(\d{3}m|m2)$|^county_")
-"""Measures of a whole district. They mark places within one region, and mislead in the next."""
+LOCAL = re.compile(r"^(?!osm_).*_(\d{3}m|m2)$|^(county_|heading_|longitude$|latitude$)")
+"""Position, and measures of a whole district. They mark places within one region, and mislead in the next."""
 
 # A measure, the value that it must be below, the log odds that this adds to each broad class, and in words.
 MAP_EVIDENCE = (

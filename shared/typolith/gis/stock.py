@@ -76,6 +76,13 @@ class Stock:
         """Log area. A point counts as a house."""
         return np.log(np.nan_to_num(self.areas, nan=150) + 5, dtype=float)
 
+    @cached_property
+    def boxes(self) -> Floats:
+        """As `morphology.BOX`, but placed in degrees. A point is a square the size of a house."""
+        angle = np.arctan2(self.column("heading_sin"), self.column("heading_cos")) / 2
+        halves = [np.nan_to_num(self.column(side), nan=12) / 2 for side in ("length", "width")]
+        return np.column_stack([self.degrees, np.cos(angle), np.sin(angle), *halves])
+
     def column(self, name: str) -> Floats:
         return self.matrix([name], np.arange(len(self)))[:, 0]
 

@@ -34,7 +34,7 @@ from typolith.progress import Progress
 from typolith.spec import OccupancySpec
 from typolith.summary import FloodTotal, Summary
 
-POSITION = ("longitude", "latitude")
+POSITION = ("longitude", "latitude", "heading_cos", "heading_sin")
 MANY_LABELS = 10_000
 
 
@@ -127,12 +127,7 @@ class BuildingTask:
 
     def _feature_names(self) -> list[str]:
         names = list(self.extract.measures)
-        chosen = (
-            [name for name in names if name not in POSITION]
-            if self.spec.learner == "auto"
-            else paper_features(names)
-        )
-        return chosen + list(self._used_numbers)
+        return (names if self.spec.learner == "auto" else paper_features(names)) + list(self._used_numbers)
 
     def _details(self, stock: Stock, names: list[str]) -> Details:
         metres, encoding = block_metres(stock), used.encoding_of(self._used_columns)

@@ -120,13 +120,13 @@ class _Lessons:
             view: KnownLabels.of(self.stock, known, self.stock.class_shares) for view, known in views.items()
         }
 
-    def matrix(self, view: Situation, buildings: Ints) -> Floats:
+    def matrix(self, view: Situation, buildings: Ints, same_point: bool = True) -> Floats:
         if view == Situation.BLOCK:
             folds = self.folds[buildings]
             parts = [self.known[fold].features(buildings[folds == fold]) for fold in np.unique(folds)]
             labels = np.vstack(parts)[np.argsort(np.argsort(folds, kind="stable"))]
         else:
-            labels = self.known[view].features(buildings)
+            labels = self.known[view].features(buildings, same_point)
         return np.hstack([labels, self.stock.matrix(self.names, buildings)])
 
     def committee(self, labelled: Ints) -> Fitted:
@@ -146,7 +146,7 @@ class _Lessons:
 
     def judge(self, committee: Fitted, view: Situation, buildings: Ints) -> tuple[Floats, Ints]:
         """The probabilities from the member that never saw each building, and the situation that it was in."""
-        matrix = self.matrix(view, buildings)
+        matrix = self.matrix(view, buildings, same_point=False)
         return boosted.probabilities(committee, matrix, self.folds[buildings]), situations(matrix)
 
     def traveller(self, names: list[str], buildings: Ints, weights: Floats) -> tuple[Fitted, Hidden]:
