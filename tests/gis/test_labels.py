@@ -1,8 +1,11 @@
+import geopandas as gpd
 import pytest
 
+import typolith
 from gis_builder import collected, layer, squares
 from typolith.errors import InputError
 from typolith.gis.labels import choose_labels, used_columns
+from typolith.gis.synthetic import write_town
 
 CODES = ["RES1-1SNB", "COM4", "PUB", "Unclassified", "XYZ", None]
 
@@ -91,6 +94,18 @@ def test_only_the_columns_that_use_names_are_given(choose):
 def test_use_refuses_the_labels_and_a_missing_column(choose, name, cause):
     with pytest.raises(InputError, match=cause):
         choose("occtype", using=used_columns, use=[name])
+
+
+def test_a_column_that_tells_the_answer_changes_no_prediction_until_use_names_it(tmp_path):
+    town = write_town(tmp_path, buildings=400)
+    plain = gpd.read_parquet(town.footprints)
+    told = plain.assign(hint=[len(name) for name in town.truth], PRIM_OCC=town.truth)
+    without, unused, used = (
+        typolith.occupancy(frame, label="occupancy", use=use).filter(like="p_")
+        for frame, use in [(plain, []), (told, []), (told, ["hint"])]
+    )
+    assert unused.equals(without)
+    assert not used.equals(without)
 
 
 @pytest.mark.parametrize(
