@@ -27,11 +27,6 @@ def body(element: Entity) -> list[Entity]:
     ]
 
 
-def mapped(item: Entity) -> Entity | None:
-    """The shared representation of which an item is a copy, if it is one."""
-    return one(one(item, "MappingSource"), "MappedRepresentation") if item.is_a() == "IfcMappedItem" else None
-
-
 class Presentation:
     """A layer or a colour, which can be set on a representation, on its items, or inside what they map."""
 
@@ -56,7 +51,9 @@ class Presentation:
         elif kind.startswith("IfcBoolean"):
             inner = many(entity, "FirstOperand")
         else:
-            inner = () if (shared := mapped(entity)) is None else (shared,)
+            inner = (
+                many(one(entity, "MappingSource"), "MappedRepresentation") if kind == "IfcMappedItem" else ()
+            )
         names = [name for each in inner for name in self._counts(each, depth + 1)]
         return [commonest(names)] if names else []
 

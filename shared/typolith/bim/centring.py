@@ -58,7 +58,7 @@ def write_centred(
     origin = new.add(np.eye(4))
     moved = {product.id(): origin for product in instances(structure.model, "IfcProduct")}
     grouped = {member.id() for group in groups for member in group}
-    anchors = {}
+    anchors: dict[int, Matrix] = {}
     for group in groups + [[element] for element in structure.elements if element.id() not in grouped]:
         frames = {member.id(): placements.of(member) for member in group if member.id() in spans}
         known = [frame for frame in frames.values() if frame is not None]
@@ -68,7 +68,7 @@ def write_centred(
             continue
         anchors |= dict.fromkeys(frames, known[0])
         for member, frame in zip(group[1:], known[1:], strict=True):
-            moved[member.id()] = new.add(np.linalg.solve(known[0], frame))
+            moved[member.id()] = new.add(np.linalg.inv(known[0]) @ frame)
     view, position, end = memoryview(data), 0, data.rfind(b"ENDSEC")
     with target.open("wb") as file:
         for step_id, (start, stop) in spans.items():

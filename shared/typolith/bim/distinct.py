@@ -29,7 +29,7 @@ class DistinctShapes:
         points = (mesh.vertices - low).T.astype(np.float32)
         # Sizes are often whole or half millimetres, so the bins' edges avoid both.
         extents = [math.floor(1000 * extent + 0.3) for extent in points.max(axis=1).tolist()]
-        candidates = self._lookalikes.setdefault((points.shape, zlib.crc32(faces), *extents), [])
+        candidates = self._lookalikes.setdefault((points.shape, zlib.crc32(faces.data), *extents), [])
         for shape in candidates[-MAX_LOOKALIKES:]:
             known, known_faces = self.meshes[shape]
             if np.abs(known.T - points).max() <= TOLERANCE and np.array_equal(known_faces, faces):

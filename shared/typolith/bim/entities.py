@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import ifcopenshell
 
-Entity = ifcopenshell.entity_instance
-Model = ifcopenshell.file
+Entity: TypeAlias = ifcopenshell.entity_instance
+Model: TypeAlias = ifcopenshell.file
 
 
 def value(entity: Entity | None, attribute: str | int) -> Any:
@@ -27,21 +27,21 @@ def text(entity: Entity | None, attribute: str | int) -> str:
 
 def number(entity: Entity | None, attribute: str | int, default: float) -> float:
     found = value(entity, attribute)
-    found = value(found, 0) if isinstance(found, Entity) else found
+    found = value(found, 0) if _is_entity(found) else found
     return found if isinstance(found, float | int) else default
 
 
 def one(entity: Entity | None, attribute: str) -> Entity | None:
     found = value(entity, attribute)
-    return found if isinstance(found, Entity) else None
+    return found if _is_entity(found) else None
 
 
-def many(entity: Entity | None, attribute: str) -> tuple[Entity, ...]:
+def many(entity: Entity | None, attribute: str | int) -> tuple[Entity, ...]:
     """The entities that an attribute holds, whether one or a list."""
     found = value(entity, attribute)
-    if isinstance(found, Entity):
+    if _is_entity(found):
         return (found,)
-    return found if isinstance(found, tuple) and found and isinstance(found[0], Entity) else ()
+    return found if isinstance(found, tuple) and found and _is_entity(found[0]) else ()
 
 
 def instances(model: Model, ifc_class: str) -> list[Entity]:
@@ -74,3 +74,7 @@ def first_by_name(entities: list[Entity]) -> Entity:
     if len(entities) == 1:
         return entities[0]
     return min(entities, key=lambda entity: (text(entity, "Name"), text(entity, "GlobalId")))
+
+
+def _is_entity(found: object) -> bool:
+    return isinstance(found, ifcopenshell.entity_instance)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from typolith.bim.bodies import mapped
 from typolith.bim.centring import cut_groups, write_centred
 from typolith.bim.distinct import DistinctShapes, headings, stances
 from typolith.bim.entities import Entity, many, one
@@ -130,16 +129,20 @@ def _frame_and_key(
     frame = placements.of(element)
     if frame is None:
         return None, None
-    if len(items) == 1 and mapped(items[0]) is not None:
+    if len(items) == 1 and (source := _source(items[0])):
         target = placements.target(items[0])
-        if abs(np.linalg.det(target)) > 1e-12 and np.abs(target).max() < MAX_COORDINATE:
-            return frame @ target, one(items[0], "MappingSource").id()
+        if np.abs(target).max() < MAX_COORDINATE and abs(np.linalg.det(target)) > 1e-12:
+            return frame @ target, source
     return frame, frozenset(
-        item.id()
-        if mapped(item) is None
-        else (one(item, "MappingSource").id(), placements.target(item).tobytes())
+        (source, placements.target(item).tobytes()) if (source := _source(item)) else item.id()
         for item in items
     )
+
+
+def _source(item: Entity) -> int:
+    """The step id of the map that an item copies, or 0."""
+    source = one(item, "MappingSource") if item.is_a() == "IfcMappedItem" else None
+    return 0 if source is None else source.id()
 
 
 def _boxes(meshes: Meshes, shape: np.ndarray, placements: Matrix) -> np.ndarray:

@@ -20,7 +20,8 @@ from typolith.bim.placements import MAX_COORDINATE
 from typolith.errors import InputError
 from typolith.threads import chunks, map_threads, thread_count
 
-SECONDS = {ifclite_meshes: 4.0, ifcopenshell_meshes: 15.0}
+SECONDS: dict[Callable, float] = {ifclite_meshes: 4.0, ifcopenshell_meshes: 15.0}
+"""Processor time for one batch, to which the file's size and the batch's length add."""
 SECONDS_PER_MB = 0.2
 SECONDS_PER_ELEMENT = 0.03
 BASE_MEMORY = 2 * 2**30

@@ -25,7 +25,8 @@ class Placements:
 
     def of(self, product: Entity | None) -> Matrix | None:
         """None for a product that has no placement, a broken one, or one on a grid."""
-        chain, placement = [], one(product, "ObjectPlacement")
+        chain: list[Entity] = []
+        placement = one(product, "ObjectPlacement")
         if placement is None:
             return None
         while placement is not None and placement.id() not in self._known:

@@ -126,4 +126,4 @@ class Properties:
 
 def _unwrapped(definition: Entity) -> tuple[Entity, ...]:
     """IFC4 lets one relationship hold a set of sets."""
-    return (definition,) if definition.id() else tuple(value(definition, 0) or ())
+    return (definition,) if definition.id() else many(definition, 0)

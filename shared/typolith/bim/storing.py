@@ -53,9 +53,10 @@ def write_tables(readings: list[Reading], manifest: Manifest, folder: Path) -> N
 
 
 def write_meshes(readings: list[Reading], resolution: int, folder: Path) -> None:
-    from typolith.bim.voxels import voxelise
+    from typolith.bim.voxels import voxelise  # A run on an extract needs no compiled loops.
 
-    meshes = Meshes.of(mesh for reading in readings for mesh in reading.shapes.meshes)
+    per_file = [reading.shapes.meshes for reading in readings]
+    meshes = Meshes.of(each[shape] for each in per_file for shape in range(len(each)))
     for part in fields(Meshes):
         np.save(folder / f"{part.name}.npy", getattr(meshes, part.name))
     np.save(folder / "placements.npy", np.concatenate([reading.shapes.placements for reading in readings]))
