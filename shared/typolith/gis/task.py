@@ -93,12 +93,13 @@ class BuildingTask:
             model = Model(info, trained.fitted, {"usual": usual, "examples": example_table(stock)})
         return self._outcome(stock, model, labels, self._chosen.notes + trained.notes, trained=True)
 
-    def apply(self, model: Model) -> Outcome:
+    def apply(self, model: Model, blind: bool = False) -> Outcome:
         details = Details.of(model)
         chosen = choose_labels(self.extract, self.spec, model.info.label_source, details.scheme)
         numbers = used.encoded(used.columns_present(self.extract, self.spec, details.used), details.used)
-        stock = self._stock(chosen.values, numbers, list(model.info.classes))
-        return self._outcome(stock, model, chosen.values, chosen.notes, trained=False)
+        labels = chosen.values.mask(np.full(len(self.extract), blind))
+        stock = self._stock(labels, numbers, list(model.info.classes))
+        return self._outcome(stock, model, labels, chosen.notes, trained=False)
 
     def write(self, outcome: Outcome, results: Path) -> None:
         write_predictions(self.extract, outcome.table, results, self.spec.format)

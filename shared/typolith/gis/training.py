@@ -22,8 +22,10 @@ from typolith.learn.learner import Fitted
 from typolith.progress import Advance
 from typolith.summary import Score
 
-VIEW_ROWS = {Situation.NEAR: 7000, Situation.BLOCK: 7000, Situation.ALONE: 1500}
-"""The most rows to learn from with the neighbours' labels all in view, their block's hidden, and all hidden."""
+VIEWS = (Situation.NEAR, Situation.BLOCK, Situation.ALONE)
+"""Of the neighbours' labels: all in view, those of the building's fold hidden, and all hidden."""
+LEAST_VIEW_SHARES = np.array([0.2, 0.1, 0.03])
+LESSON_ROWS = 15_000
 HIDDEN_ROWS = 10_000
 PORTABLE_ROWS = 6000
 HOME_EFFORT = Effort()
@@ -50,7 +52,7 @@ def train_auto(
     main = lessons.committee(stock.labelled)
     advance(0.6)
     buildings, weights = whole_blocks(stock, details.block_metres, HIDDEN_ROWS)
-    seen = {view: lessons.judge(main, view, buildings) for view in VIEW_ROWS}
+    seen = {view: lessons.judge(main, view, buildings) for view in VIEWS}
     details = _tuned(stock, details, buildings, weights, {view: found[0] for view, found in seen.items()})
     hidden = {view: _decided(stock, details, view, buildings, weights, seen[view][0]) for view in seen}
     informative = hidden[Situation.NEAR].beats_chance(stock) or hidden[Situation.BLOCK].beats_chance(stock)
@@ -59,7 +61,7 @@ def train_auto(
         situation: joined([hidden[view].take(seen[view][1] == number) for view in seen]).calibration(
             stock, informative
         )
-        for number, situation in enumerate(VIEW_ROWS)
+        for number, situation in enumerate(VIEWS)
     }
     scores = [
         hidden[view].score(stock, split, calibrations[view], classes)
@@ -120,10 +122,18 @@ class _Lessons:
             view: KnownLabels.of(self.stock, known, self.stock.class_shares) for view, known in views.items()
         }
 
+    @cached_property
+    def view_shares(self) -> Floats:
+        """Each view's part in training: mostly that of the unlabelled buildings which are in its situation."""
+        unlabelled = np.flatnonzero((self.stock.targets < 0) & self.details.at_home(self.stock))
+        some = unlabelled[sample(np.ones(len(unlabelled)), 2000)[0]]
+        counts = np.bincount(situations(self.known[Situation.NEAR].features(some)), minlength=len(VIEWS)) + 1
+        return LEAST_VIEW_SHARES + (1 - LEAST_VIEW_SHARES.sum()) * counts / counts.sum()
+
     def matrix(self, view: Situation, buildings: Ints, same_point: bool = True) -> Floats:
         if view == Situation.BLOCK:
             folds = self.folds[buildings]
-            parts = [self.known[fold].features(buildings[folds == fold]) for fold in np.unique(folds)]
+            parts = [self.known[fold].features(buildings[folds == fold]) for fold in sorted(set(self.details.folds))]
             labels = np.vstack(parts)[np.argsort(np.argsort(folds, kind="stable"))]
         else:
             labels = self.known[view].features(buildings, same_point)
@@ -132,17 +142,16 @@ class _Lessons:
     def committee(self, labelled: Ints) -> Fitted:
         """Each building is a lesson up to three times, once in each view of its neighbours' labels."""
         matrices, lessons, weights = [], [], []
-        for seed, (view, most) in enumerate(VIEW_ROWS.items()):
-            drawn, stands_for = sample(self.interest[labelled], most, seed)
+        for seed, (view, share) in enumerate(zip(VIEWS, self.view_shares, strict=True)):
+            drawn, stands_for = sample(self.interest[labelled], share * LESSON_ROWS, seed)
             matrices.append(self.matrix(view, labelled[drawn]))
             lessons.append(labelled[drawn])
-            weights.append(stands_for * most)
+            weights.append(stands_for * share)
         names = feature_names(self.classes, self.stock.class_shares) + self.names
         features = Features(pd.DataFrame(np.vstack(matrices), columns=names, copy=False))
         buildings = np.concatenate(lessons)
         targets, folds = self.stock.targets[buildings], self.folds[buildings]
-        scaled = np.concatenate(weights) / sum(VIEW_ROWS.values())
-        return boosted.fit_committee(features, targets, scaled, len(self.classes), folds, HOME_EFFORT)
+        return boosted.fit_committee(features, targets, np.concatenate(weights), len(self.classes), folds, HOME_EFFORT)
 
     def judge(self, committee: Fitted, view: Situation, buildings: Ints) -> tuple[Floats, Ints]:
         """The probabilities from the member that never saw each building, and the situation that it was in."""

@@ -56,7 +56,7 @@ class Hidden:
         # A sample favours rare classes, so its matrix is scaled back to all the labels.
         matrix = confusion(truth, self.predicted, len(classes), self.weights).round().astype(int)
         found = score(split, truth, self.predicted, confidence, classes, self.weights)
-        return found.model_copy(update={"confusion": matrix.tolist()})
+        return found.model_copy(update={"confusion": matrix.tolist(), "rows": int(matrix.sum())})
 
 
 def joined(parts: Sequence[Hidden]) -> Hidden:
