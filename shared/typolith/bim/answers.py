@@ -14,6 +14,7 @@ from typolith.learn.calibration import Calibration, Signals, log_odds
 from typolith.learn.experts import Votes
 from typolith.learn.features import Features, Floats, Ints, Mask
 from typolith.learn.learner import Prediction, predict
+from typolith.learn.status import surest
 
 RARE_SHARE = 0.01
 """An IFC class is unfamiliar when the model had fewer labels of it than this share of its elements."""
@@ -24,15 +25,25 @@ class Answers:
     prediction: Prediction
     choice: Ints
     confidence: Floats
-    sure: Mask
-    """Its confidence is enough for the precision asked."""
-    parent_sure: Mask
+    parent_confidence: Floats
     situation: Ints
     informative: Mask
     """Validation in its situation was better than chance."""
     unfamiliar_class: Mask
     type_labels: Floats
     votes: Votes
+
+    @property
+    def trusted(self) -> Mask:
+        """Its confidence can be taken at its word."""
+        return self.informative & ~self.unfamiliar_class
+
+    def accepted(self, candidates: Mask, families: Ints, precision: float) -> Mask:
+        """Sure copies vouch for no new type: each situation must meet the precision by itself."""
+        rows, accepted = candidates & self.trusted, np.zeros(len(candidates), bool)
+        kinds = self.choice * len(SITUATIONS) + self.situation
+        accepted[rows] = surest(self.confidence[rows], kinds[rows], families[rows], precision)
+        return accepted
 
 
 def answer(
@@ -41,7 +52,6 @@ def answer(
     paper_features: Features | None,
     kinship: Kinship,
     trained_on: Mask,
-    precision: float,
 ) -> Answers:
     own_type = type_labels(model.model.tables["types"], kinship.types, len(model.classes))
     situation = situations(own_type.any(axis=1), kinship.types, kinship.files, trained_on)
@@ -54,44 +64,30 @@ def answer(
         prediction = predict(model.model.fitted["main"], paper_features)
         evidence = {"odds": log_odds(prediction.probabilities)}
     choice, calibrations = prediction.probabilities.argmax(axis=1), model.model.info.calibrations
-    confidence, sure = _judged(
-        [calibrations[name] for name in SITUATIONS], situation, evidence, choice, precision
-    )
-    parent_sure = np.zeros(len(choice), bool)
+    confidence = _confidence([calibrations[name] for name in SITUATIONS], situation, evidence, choice)
+    parent_confidence = np.zeros(len(choice))
     if all(PARENT + name in calibrations for name in SITUATIONS):
         parents = parent_numbers(model.classes, model.details.parents)
-        of_parents = [calibrations[PARENT + name] for name in SITUATIONS]
         evidence = parent_signals(evidence, prediction.probabilities, parents)
-        parent_sure = _judged(of_parents, situation, evidence, parents[choice], precision)[1]
+        of_parents = [calibrations[PARENT + name] for name in SITUATIONS]
+        parent_confidence = _confidence(of_parents, situation, evidence, parents[choice])
+    informative = np.array([calibrations[name].informative for name in SITUATIONS])[situation]
     labelled = kinship.kinds.map(model.details.kinds).fillna(0)
     rare = (labelled < RARE_SHARE * kinship.kinds.map(kinship.kinds.value_counts())).to_numpy()
     unfamiliar = rare & (situation != SITUATIONS.index(KNOWN_TYPE))
-    informative = np.array([calibrations[name].informative for name in SITUATIONS])[situation]
     return Answers(
-        prediction,
-        choice,
-        confidence,
-        sure & ~unfamiliar,
-        parent_sure & ~unfamiliar,
-        situation,
-        informative,
-        unfamiliar,
-        own_type,
-        votes,
+        prediction, choice, confidence, parent_confidence, situation, informative, unfamiliar, own_type, votes
     )
 
 
-def _judged(
-    calibrations: list[Calibration], situation: Ints, evidence: Signals, choice: Ints, precision: float
-) -> tuple[Floats, Mask]:
-    confidence, sure = np.zeros(len(choice)), np.zeros(len(choice), bool)
+def _confidence(calibrations: list[Calibration], situation: Ints, evidence: Signals, choice: Ints) -> Floats:
+    confidence = np.zeros(len(choice))
     for place, calibration in enumerate(calibrations):
         rows = situation == place
         confidence[rows] = calibration.confidence(
             {name: value[rows] for name, value in evidence.items()}, choice[rows]
         )
-        sure[rows] = calibration.accepts(confidence[rows], choice[rows], precision)
-    return confidence, sure
+    return confidence
 
 
 def next_choices(answers: Answers, classes: list[str]) -> dict[str, pd.Series | Floats]:

@@ -15,7 +15,7 @@ from typolith.spec import Input
 
 ASPECTS = Aspects(
     weights={"class": 2, "concepts": 3, "shape": 1.5, "place": 1.5},
-    portable=("class", "concepts", "shape", "size", "place"),
+    portable={"class": 2, "concepts": 3, "shape": 0.5, "size": 1, "place": 1.5},
 )
 
 # Sizes are compared by ratio above these, in the order and units of SIZES.

@@ -8,7 +8,7 @@ import pandas as pd
 
 from typolith.bim.concepts import concepts
 from typolith.bim.text import GUID
-from typolith.learn.features import Ints
+from typolith.learn.features import Floats, Ints
 
 TRAILING_NUMBER = r"[-:#_ .]*\d{3,}$"
 MOST_OF_A_TYPE = 60
@@ -60,6 +60,11 @@ class Kinship:
         mixed = table.groupby("family").target.transform("nunique") > 1
         place = place[(place < MOST_OF_A_TYPE) | mixed]
         return rows[np.sort(place.sort_values(kind="stable").index[:MOST_EXAMPLES])]
+
+    def stands_for(self, examples: Ints, targets: Ints) -> Floats:
+        """How many labelled rows each of these examples stands for."""
+        cluster = np.unique(self.families * (targets.max() + 2) + targets, return_inverse=True)[1]
+        return np.bincount(cluster)[cluster[examples]] / np.bincount(cluster[examples])[cluster[examples]]
 
     def review_groups(self, typed: pd.Series, label: pd.Series, predicted: pd.Series) -> Ints:
         """From 1: one type with one label and one prediction. Elements with no type also share a shape."""

@@ -7,13 +7,16 @@ from typolith.bim.answers import Answers
 from typolith.bim.element_model import ElementModel
 from typolith.bim.labels import ElementLabels
 from typolith.bim.situations import KNOWN_TYPE, NEW_PROJECT, SITUATIONS
+from typolith.learn.features import Mask
 
 UNLIKE = 0.45
 """Below this likeness to the nearest example, an element is unlike anything labelled."""
 CLOSE_SECOND = 0.15
 
 
-def reasons(table: pd.DataFrame, answers: Answers, labels: ElementLabels, model: ElementModel) -> pd.Series:
+def reasons(
+    table: pd.DataFrame, answers: Answers, labels: ElementLabels, model: ElementModel, too_spread: Mask
+) -> pd.Series:
     """`table` has label, predicted, second, parent and status. The first reason that applies is given."""
     rows, status = np.arange(len(table)), table.status
     predicted, label = table.predicted.fillna(""), table.label.fillna("")
@@ -44,9 +47,9 @@ def reasons(table: pd.DataFrame, answers: Answers, labels: ElementLabels, model:
         (accepted & by_type, tally + " are " + predicted),
         (accepted, "Very like labelled elements of " + predicted),
         (answers.unfamiliar_class, "Hardly any " + table.ifc_class + " is labelled"),
-        (answers.sure, "Its entropy is above --max-entropy"),
+        (too_spread, "Its entropy is above --max-entropy"),
         (~answers.informative, "Validation was no better than chance for such elements"),
-        (answers.votes.nearest[:, :, 0].max(axis=1) < UNLIKE, "Unlike any labelled element"),
+        (answers.votes.nearest.max(axis=1) < UNLIKE, "Unlike any labelled element"),
         (rival, "Between " + predicted + " and " + table.second),
         (by_type, "Only " + tally + " are " + predicted),
         (answers.situation == SITUATIONS.index(NEW_PROJECT), "A new project, and not like enough to be sure"),

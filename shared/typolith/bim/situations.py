@@ -19,16 +19,16 @@ SAME_PROJECT_SHARE = 0.2
 USUAL_MIXES = {
     NEW_TYPE: np.array([7.0, 0.0, 1.5, 3.0]),
     KNOWN_TYPE: np.array([8.0, 0.0, 0.0, 0.0]),
-    NEW_PROJECT: np.array([2.5, 2.5, 2.5, 3.5]),
+    NEW_PROJECT: np.array([2.0, 2.5, 3.5, 3.5]),
 }
 """The weights of EXPERTS before a job's own validation moves them."""
 
 PRIORS: dict[str, Prior] = {
-    NEW_TYPE: {"bias": (0, 0.7), "odds": (0.7, 0.2)},
-    KNOWN_TYPE: {"bias": (0, 0.7), "odds": (0.7, 0.2)},
-    NEW_PROJECT: {"bias": (0, 0.7), "odds": (0.7, 0.2)},
+    NEW_TYPE: {"bias": (-0.7, 0.7), "odds": (0.7, 0.2), "likeness": (1.0, 0.5)},
+    KNOWN_TYPE: {"bias": (0.5, 0.7), "odds": (0.6, 0.2), "likeness": (0.7, 0.4), "disagreeing": (-0.4, 0.3)},
+    NEW_PROJECT: {"bias": (0.5, 0.4), "odds": (0.37, 0.08), "likeness": (0.4, 0.2), "kernel": (1.2, 0.25)},
 }
-"""The weights of the signals before a job's own validation moves them."""
+"""The weights of the signals before a job's own validation moves them. docs/accuracy.md says where they are from."""
 
 
 def situations(known: Mask, types: pd.Series, files: Ints, trained_on: Mask) -> Ints:
@@ -42,17 +42,11 @@ def situations(known: Mask, types: pd.Series, files: Ints, trained_on: Mask) -> 
 def signals(probabilities: Floats, votes: Votes, type_labels: Floats) -> Signals:
     """The evidence for each first choice. `type_labels` counts the labels of each row's type, by class."""
     rows, choice = np.arange(len(probabilities)), probabilities.argmax(axis=1)
-    nearest, scores = votes.nearest[rows, choice], votes.scores[rows, choice]
-    rivals = votes.nearest.copy()
-    rivals[rows, choice] = 0
     agreeing = type_labels[rows, choice]
     return {
         "odds": log_odds(probabilities),
-        "likeness": 4 * (nearest[:, 0] - 0.7),
-        "portable_likeness": 4 * (nearest[:, 1] - 0.6),
-        "lead": 4 * (nearest[:, 0] - rivals[:, :, 0].max(axis=1)),
-        "portable_lead": 4 * (nearest[:, 1] - rivals[:, :, 1].max(axis=1)),
-        **{name: 2 * (scores[:, place] - 0.5) for place, name in enumerate(EXPERTS)},
+        "likeness": 4 * (votes.nearest[rows, choice] - 0.7),
+        "kernel": 2 * (votes.scores[rows, choice, EXPERTS.index("kernel")] - 0.5),
         "agreeing": np.log1p(np.minimum(agreeing, 20)),
         "disagreeing": np.log1p(np.minimum(type_labels.sum(axis=1) - agreeing, 20)),
     }

@@ -162,7 +162,6 @@ class ElementTask:
                 described.paper_features,
                 described.kinship,
                 trained_on,
-                spec.precision,
             )
             table = self._table(model, described, chosen, labels, answers)
             ranking = next_labels(table, described.kinship, described.features, model.blend)
@@ -199,13 +198,11 @@ class ElementTask:
         elements, prediction, blank = self._extract.elements, answers.prediction, described.blank
         predicted = pd.Series(model.classes, dtype="str").take(answers.choice).set_axis(elements.index)
         spread = entropy(prediction.probabilities).round(4)
-        accepted = answers.sure & (
-            spread <= (np.inf if self._spec.max_entropy is None else self._spec.max_entropy)
-        )
+        precision, labelled = self._spec.precision, labels.notna().to_numpy()
+        too_spread = spread > (np.inf if self._spec.max_entropy is None else self._spec.max_entropy)
+        accepted = answers.accepted(~(labelled | blank | too_spread), described.kinship.families, precision)
         suspect = contradicted(answers, pd.Index(model.classes).get_indexer(labels)) & ~_confirmed(chosen)
-        status = statuses(
-            labels.notna().to_numpy(), suspect | labels.isin(chosen.unsuggestable), accepted, blank
-        )
+        status = statuses(labelled, suspect | labels.isin(chosen.unsuggestable), accepted, blank)
         answered = pd.DataFrame(
             {
                 "predicted": predicted,
@@ -214,7 +211,7 @@ class ElementTask:
                 **next_choices(answers, model.classes),
                 "parent": predicted.map(model.details.parents)
                 .astype("str")
-                .where(answers.parent_sure & (status == "review")),
+                .where(answers.trusted & (answers.parent_confidence >= precision) & (status == "review")),
                 "similar": similar_examples(answers, model),
                 **{name: values.round(4) for name, values in prediction.columns.items()},
             }
@@ -226,7 +223,9 @@ class ElementTask:
             .join(answered)
         )
         table.insert(table.columns.get_loc("second"), "status", status)
-        table.insert(table.columns.get_loc("second"), "reason", reasons(table, answers, chosen, model))
+        table.insert(
+            table.columns.get_loc("second"), "reason", reasons(table, answers, chosen, model, too_spread)
+        )
         return table.assign(
             group=described.kinship.review_groups(elements.type_name != "", labels, table.predicted)
         )

@@ -106,9 +106,10 @@ def _blend(
     lesson: Lesson, trainer: Trainer, rows: Ints, own_type: Floats, advance: Advance
 ) -> tuple[dict[str, Fitted], dict[str, Trial], str, list[str]]:
     targets, files = trainer.targets, lesson.kinship.files[rows]
-    members, left_out = audited(trainer, lesson.confirmed[rows])
-    advance(0.3)
     own_type[np.arange(len(rows)), targets] -= 1
+    stands_for = lesson.kinship.stands_for(rows, lesson.targets)
+    members, left_out = audited(trainer, lesson.confirmed[rows], stands_for, own_type.any(axis=1))
+    advance(0.3)
     copies = np.flatnonzero(own_type.any(axis=1))
     hidden = {
         NEW_TYPE: hidden_votes(trainer, members, type_folds(trainer)),
@@ -191,5 +192,4 @@ def _calibrations(
         parents = parent_numbers(list(lesson.classes), lesson.details.parents)
         for name, trial in trials.items():
             found[PARENT + name] = trial.calibration(priors[name], parents)
-            found[PARENT + name].informative = found[name].informative
     return found

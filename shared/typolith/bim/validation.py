@@ -1,10 +1,10 @@
-"""Hide labelled elements as each situation would, and learn from that how to mix the experts and how sure to be."""
+"""Hide labelled elements as each situation would, to learn how to mix the experts and how sure to be."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from typolith.bim.situations import USUAL_MIXES, signals
+from typolith.bim.situations import NEW_PROJECT, USUAL_MIXES, signals
 from typolith.learn.blend import mixed
 from typolith.learn.blend_training import Trainer, best_mix
 from typolith.learn.calibration import Calibration, Prior, Signals, calibrate, log_odds
@@ -72,7 +72,9 @@ def blend_trial(
     situation: str, votes: Votes, truth: Ints, weights: Floats, type_labels: Floats
 ) -> tuple[Trial, Floats]:
     """The trial of the best mix of experts, and that mix."""
-    mix = best_mix(votes, truth, weights, USUAL_MIXES[situation])
+    mix = USUAL_MIXES[situation]
+    if situation != NEW_PROJECT:  # a few labelled projects say little about the next one
+        mix = best_mix(votes, truth, weights, mix)
     probabilities = mixed(votes, mix)
     return Trial(truth, weights, probabilities, signals(probabilities, votes, type_labels)), mix
 

@@ -95,13 +95,10 @@ def check(fitted: Fitted) -> None:
     )
     if not members or len(settings.class_terms) != fitted.class_count:
         raise ValueError("its examples do not fit its classes")
+    if any(set(settings.aspect_weights[name]) - {*settings.texts, *settings.numbers} for name in KERNELS):
+        raise ValueError("it weighs an aspect that its examples lack")
     for name in KERNELS:
-        known = set(settings.aspect_weights[name]) <= {*settings.texts, *settings.numbers}
-        if (
-            not known
-            or arrays[name].shape != (members, fitted.class_count)
-            or not np.isfinite(arrays[name]).all()
-        ):
+        if arrays[name].shape != (members, fitted.class_count) or not np.isfinite(arrays[name]).all():
             raise ValueError(f"its {name} expert does not fit its examples")
 
 

@@ -13,6 +13,7 @@ from typolith.learn.kernel import Ridge, aligned_weights, normalised
 from typolith.learn.learner import Fitted, Training
 from typolith.learn.similarity import Examples, TermSets, mixture
 
+SLACK = 0.01
 TREES = 100
 TRIES = 24
 MOST_LOTS = 12
@@ -27,8 +28,8 @@ class Aspects:
 
     weights: dict[str, float]
     """Of those that count for more or less than 1."""
-    portable: tuple[str, ...]
-    """Those that mean the same in any project."""
+    portable: dict[str, float]
+    """Those that mean the same in any project, and their weights there."""
 
 
 class Trainer:
@@ -45,7 +46,7 @@ class Trainer:
         self._likeness = self._examples.likeness(features)
         varied = [name for name, aspect in self._likeness.items() if aspect.table.size > 1]
         self._prior = {name: aspects.weights.get(name, 1.0) for name in varied}
-        self._portable = normalised({name: w for name, w in self._prior.items() if name in aspects.portable})
+        self._portable = normalised({name: w for name, w in aspects.portable.items() if name in varied})
         self._class_terms = class_terms
         self._titles = title_scores(TermSets(class_terms), features)
         self._tree_numbers = [name for names in self._examples.numbers.values() for name in names]
@@ -58,7 +59,8 @@ class Trainer:
         # Trees try an aspect about as often as it weighs, however many columns it has.
         columns = {name: len(names) for name, names in (self._examples.numbers | self._tree_terms).items()}
         lots = [
-            min(MOST_LOTS, np.ceil(100 * self._prior.get(name, 1) / max(n, 1))) for name, n in columns.items()
+            min(MOST_LOTS, np.ceil(100 * aspects.portable.get(name, 1) / max(n, 1)))
+            for name, n in columns.items()
         ]
         self._lots = np.repeat(
             np.arange(self._tree_rows.shape[1]), np.repeat(lots, list(columns.values())).astype(int)
@@ -80,11 +82,11 @@ class Trainer:
     def no_votes(self) -> Votes:
         return Votes.blank(np.zeros((0, self.class_count), bool))
 
-    def left_out_votes(self, members: Ints, others: Ints) -> Votes:
+    def left_out_votes(self, members: Ints, others: Ints, slack: Floats) -> Votes:
         """The kernel expert's votes on the members, each left out in turn, and then on the others."""
         rows, targets = np.concatenate([members, others]), self.targets[members]
         kernel = mixture(self._likeness, self._aligned(members), rows, members)
-        ridge = Ridge(kernel[: len(members)].copy(), targets, self.weights[members], self.class_count)
+        ridge = Ridge(kernel[: len(members)].copy(), targets, slack[members], self.class_count)
         examples = np.tile(np.bincount(targets, minlength=self.class_count), (len(rows), 1))
         examples[np.arange(len(members)), targets] -= 1
         votes = Votes.blank(examples > 0)
@@ -93,7 +95,7 @@ class Trainer:
         )
         np.fill_diagonal(kernel, 0)
         for target in np.unique(targets):
-            votes.nearest[:, target, 0] = kernel[:, targets == target].max(axis=1)
+            votes.nearest[:, target] = kernel[:, targets == target].max(axis=1)
         return votes
 
     def kernel_choices(self, members: Ints, rows: Ints) -> Ints:
@@ -122,7 +124,7 @@ class Trainer:
 
     def _ridge(self, aspect_weights: dict[str, float], members: Ints) -> Ridge:
         kernel = mixture(self._likeness, aspect_weights, members, members)
-        return Ridge(kernel, self.targets[members], self.weights[members], self.class_count)
+        return Ridge(kernel, self.targets[members], SLACK / np.sqrt(self.weights[members]), self.class_count)
 
 
 def best_mix(votes: Votes, truth: Ints, weights: Floats, usual: Floats) -> Floats:

@@ -31,14 +31,15 @@ class Votes:
     possible: Mask
     """Rows × classes: whether the class had any example."""
     nearest: Floats
-    """Rows × classes × KERNELS: the likeness of the class's most similar example."""
+    """Rows × classes: the likeness of the class's most similar example."""
     similar: Ints
     """The most similar examples, one for each label and group; -1 where there are no more."""
 
     @classmethod
     def blank(cls, possible: Mask) -> "Votes":
         scores, nearest = (
-            np.zeros((*possible.shape, len(names)), np.float32) for names in (EXPERTS, KERNELS)
+            np.zeros((*possible.shape, len(EXPERTS)), np.float32),
+            np.zeros(possible.shape, np.float32),
         )
         return cls(scores, possible, nearest, np.full((len(possible), SIMILAR), -1))
 
@@ -68,7 +69,7 @@ class Experts:
         kernels = [mixture(likeness, self.aspect_weights[name], rows, self.members) for name in KERNELS]
         for place, kernel in enumerate(kernels):
             votes.scores[:, :, place] = kernel @ self.arrays[KERNELS[place]]
-            votes.nearest[:, present, place] = np.maximum.reduceat(kernel, class_starts, axis=1)
+        votes.nearest[:, present] = np.maximum.reduceat(kernels[0], class_starts, axis=1)
         votes.scores[:, :, EXPERTS.index("trees")] = forest_sums(self.arrays, tree_rows[rows], class_count)
         votes.scores[:, :, EXPERTS.index("title")] = titles[rows]
         starts = np.flatnonzero(np.diff(target, prepend=-1) | np.diff(group, prepend=-1))

@@ -7,16 +7,15 @@ from scipy.linalg.lapack import get_lapack_funcs
 from typolith.learn.features import Floats, Ints
 from typolith.learn.similarity import Likeness, Singles
 
-RIDGE = 0.01
 ALIGNMENT_ROWS = 400
 ALIGNMENT_FLOOR = 0.05
 
 
 class Ridge:
-    """Solved for examples with this kernel, which is overwritten. Light examples are fitted loosely."""
+    """Solved for examples with this kernel, which is overwritten. `slack` is how loosely each is fitted."""
 
-    def __init__(self, kernel: Singles, targets: Ints, weights: Floats, class_count: int) -> None:
-        kernel[np.diag_indices(len(kernel))] += RIDGE / np.sqrt(weights)
+    def __init__(self, kernel: Singles, targets: Ints, slack: Floats, class_count: int) -> None:
+        kernel[np.diag_indices(len(kernel))] += slack
         self._factor = cholesky(kernel.T, overwrite_a=True, check_finite=False)
         self._wanted = np.eye(class_count, dtype=np.float32)[targets]
         self.coefficients = np.ascontiguousarray(

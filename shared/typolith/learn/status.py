@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from typolith.learn.features import Floats, Mask
+from typolith.learn.features import Floats, Ints, Mask
 from typolith.summary import Status
 
 NOISE_NOTE = (
@@ -22,6 +22,22 @@ def entropy(probabilities: Floats) -> Floats:
     array([0.693, 0.   ])
     """
     return np.abs((probabilities * np.log(np.maximum(probabilities, 1e-30))).sum(axis=1))
+
+
+def surest(confidence: Floats, classes: Ints, groups: Ints, precision: float) -> Mask:
+    """The most rows of each predicted class whose mean confidence meets the precision, surest first.
+
+    It must hold by rows and by groups of copies, and no row may be over three times as likely to be wrong.
+
+    >>> surest(np.array([0.99, 0.93, 0.88, 0.93]), np.array([0, 0, 0, 1]), np.arange(4), 0.95).tolist()
+    [True, True, False, False]
+    """
+    rows = pd.DataFrame({"class_": classes, "confidence": confidence, "group": groups, "row": 1.0})
+    rows["copy"] = 1 / rows.groupby(["class_", "group"]).row.transform("size")
+    spare = rows[["row", "copy"]].mul(confidence - precision, axis="index")
+    spare = spare.groupby([rows.class_, -rows.confidence]).sum().groupby(level=0).cumsum()
+    met = (spare.min(axis="columns") > -1e-9).reindex(pd.MultiIndex.from_arrays([classes, -confidence]))
+    return met.to_numpy(bool) & (1 - confidence <= 3 * (1 - precision) + 1e-9)
 
 
 def statuses(labelled: Mask, suspect: Mask, accepted: Mask, skipped: Mask) -> NDArray[np.str_]:
