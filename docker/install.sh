@@ -1,7 +1,9 @@
 #!/bin/sh
-# install.sh SERVICE VENV: install the locked libraries that one service needs, and no others.
+# install.sh SERVICE PYTHON: install the wheel in dist/, with only the locked libraries that the service needs.
 set -eu
-service=$1 venv=$2
+service=$1 python=$2
+cd "$(dirname "$0")/.."
+PATH=$PWD/docker:$PATH
 
 formats="exactextract geopandas ifclite-geom ifcopenshell pyogrio rasterio"
 learners="imbalanced-learn lightgbm scikit-learn"
@@ -18,4 +20,5 @@ requirements=$(uv export --frozen --no-dev --no-emit-project --no-hashes --no-an
 if [ "$service" = gpu ]; then
   requirements=$(echo "$requirements" | sed 's/^tensorflow-cpu==/tensorflow[and-cuda]==/')
 fi
-echo "$requirements" | uv pip install --python "$venv" --compile-bytecode --requirement -
+echo "$requirements" | uv pip install --python "$python" --requirement -
+uv pip install --python "$python" --no-deps dist/*.whl

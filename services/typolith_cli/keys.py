@@ -19,7 +19,7 @@ def create(
     """Print a new key. It is stored hashed, and cannot be shown again."""
     from typolith.jobs.keys import Keys
 
-    print(Keys(open_backend(data, create=data is not None).records).create(team, note))
+    print(Keys(open_backend(data).records).create(team, note))
 
 
 @app.command("list")

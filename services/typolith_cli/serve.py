@@ -49,11 +49,11 @@ def data_folder(data: Path | None) -> Path | None:
     return data or (None if read_settings().deployment else DEFAULT_DATA)
 
 
-def open_backend(data: Path | None, create: bool = False) -> "Backend":
+def open_backend(data: Path | None) -> "Backend":
     from typolith.jobs.backend import aws_backend, folder_backend
     from typolith.jobs.settings import read_settings
 
     folder = data_folder(data)
-    if folder and not create and not (folder / "output").is_dir():
+    if folder and not (folder / "output").is_dir():
         raise InputError(f"{folder} is no data folder. Pass the --data that `typolith serve` runs on.")
     return folder_backend(folder, read_settings()) if folder else aws_backend(read_settings())

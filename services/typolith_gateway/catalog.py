@@ -51,13 +51,10 @@ def save_model(
     backend: TheBackend, team: Team, name: NameInPath, source: TrainedModel | UploadedModel
 ) -> VersionView:
     """Save a model as the next version of this name. It outlives the job that trained it."""
-    catalog, uploads = Models(backend), Uploads(backend)
     if isinstance(source, TrainedModel):
-        saved = catalog.add_trained(name, Jobs(backend).succeeded(team, source.job))
+        saved = Models(backend).add_trained(name, Jobs(backend).succeeded(team, source.job))
     else:
-        saved = catalog.add_uploaded(team, name, [uploads.usable(team, each) for each in source.uploads])
-        for upload_id in source.uploads:
-            uploads.discard(team, upload_id)
+        saved = Models(backend).add_uploaded(team, name, source.uploads)
     return VersionView.of(name, saved)
 
 

@@ -61,7 +61,7 @@ async def get_job(
         if job.final or left <= 0:
             return JobView.of(job)
         age = (now() - job.created).total_seconds()
-        await asyncio.sleep(min(max(0.05, age / 100), 2, left))
+        await asyncio.sleep(min(max(0.1, age / 20), 0.5, left))
 
 
 @router.post("/{job_id}/cancel")

@@ -43,6 +43,12 @@ def test_a_local_model_is_uploaded_once(team, tmp_path):
     assert [model_used(team, reference) for reference in references] == [b"local"]
 
 
+def test_a_retry_of_saving_an_uploaded_model_is_harmless(team):
+    files = {"uploads": [team.upload(name)["id"] for name in ("model.json", "main.leaves.npy")]}
+    assert [team.http.post("/models/walls", json=files).json()["version"] for _ in range(2)] == [1, 1]
+    assert team.http.get("/uploads").json()["uploads"] == []
+
+
 def test_a_job_keeps_the_file_that_a_layer_named_when_it_was_submitted(team, tmp_path):
     def save(name):
         (tmp_path / name).write_text("roads")

@@ -2,32 +2,10 @@
 
 import threading
 
-import pytest
-from werkzeug import Request, Response
-from werkzeug.serving import make_server
+from werkzeug import Response
 
 from typolith.jobs.instance import Instance
 from typolith.jobs.settings import Settings
-
-
-@pytest.fixture
-def metadata():
-    """Its address, and the answers that it gives to whoever has a token."""
-    answers = {}
-
-    @Request.application
-    def answer(request):
-        if request.method == "PUT" and "X-aws-ec2-metadata-token-ttl-seconds" in request.headers:
-            return Response("token")
-        if request.headers.get("X-aws-ec2-metadata-token") != "token":
-            return Response(status=401)
-        name = request.path.removeprefix("/latest/meta-data/")
-        return Response(answers[name]) if name in answers else Response(status=404)
-
-    server = make_server("127.0.0.1", 0, answer)
-    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-    yield f"http://127.0.0.1:{server.server_port}", answers
-    server.shutdown()
 
 
 def test_the_metadata_service_is_not_asked_unless_it_is_named():

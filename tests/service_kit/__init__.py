@@ -4,6 +4,10 @@ import socket
 import time
 from pathlib import Path
 
+import pytest
+
+pytest.register_assert_rewrite("service_kit.chaos", "service_kit.scenario")
+
 ROOT = Path(__file__).resolve().parents[2]
 
 

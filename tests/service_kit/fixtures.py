@@ -1,6 +1,7 @@
 """Fixtures of the service's tests. They import on use, so that other tests start no slower."""
 
 import os
+import threading
 
 import pytest
 
@@ -107,3 +108,38 @@ def small_town(tmp_path_factory):
     from service_kit.samples import write_small_town
 
     return write_small_town(tmp_path_factory.mktemp("input") / "town")
+
+
+@pytest.fixture
+def metadata():
+    """A mock of EC2's metadata service: its address, and what it answers to whoever has a token."""
+    from werkzeug import Request, Response
+    from werkzeug.serving import make_server
+
+    answers = {}
+
+    @Request.application
+    def answer(request):
+        if request.method == "PUT" and "X-aws-ec2-metadata-token-ttl-seconds" in request.headers:
+            return Response("token")
+        if request.headers.get("X-aws-ec2-metadata-token") != "token":
+            return Response(status=401)
+        name = request.path.removeprefix("/latest/meta-data/")
+        return Response(answers[name]) if name in answers else Response(status=404)
+
+    server = make_server("127.0.0.1", 0, answer)
+    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+    yield f"http://127.0.0.1:{server.server_port}", answers
+    server.shutdown()
+
+
+@pytest.fixture
+def logged_in(monkeypatch):
+    """Makes the command line speak as a team."""
+
+    def log_in(team):
+        monkeypatch.setenv("TYPOLITH_URL", team.url)
+        monkeypatch.setenv("TYPOLITH_KEY", team.key)
+        return team
+
+    return log_in

@@ -19,6 +19,10 @@ from typolith.jobs.events import keys_of
 
 pytestmark = pytest.mark.localstack
 PARAMETERS = ROOT / "infra/example.json"
+SIGNING_KEYS = {
+    "AWS_ACCESS_KEY_ID": "test",
+    "AWS_SECRET_ACCESS_KEY": "test",
+}  # the pair that LocalStack checks
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +40,7 @@ def localstack(tmp_path_factory):
         "SKIP_INFRA_DOWNLOADS": "1",
         "LEGACY_DOCKER_CLIENT": "1",
         "DOCKER_CMD": "false",
-        "S3_SKIP_SIGNATURE_VALIDATION": "1",
+        "S3_SKIP_SIGNATURE_VALIDATION": "0",
         "CFN_IGNORE_UNSUPPORTED_RESOURCE_TYPES": "1",
         "AWS_ENDPOINT_URL": f"http://{address}",
     }
@@ -73,14 +77,18 @@ def test_both_kinds_of_job_run_through_the_stack(stack, small_model, small_town,
     monkeypatch.setattr("typolith.client.client.FORM_BYTES", 0)  # so every file goes by presigned parts
     backend, notices = stack.backend(), stack.subscribe()
     with Cluster(tmp_path) as cluster:
-        cluster.start_on_aws(lambda service: stack.environment())
+        cluster.start_on_aws(lambda service: stack.environment() | SIGNING_KEYS)
         cluster.await_health()
         team = Team(backend, cluster.urls["gateway"])
         use_everything(team, notices, small_model, small_town, tmp_path)
         network = team.client.submit(small_model, learner="voxnet")
         [event] = until(lambda: [body for body in drain(backend.queues["gpu"]) if keys_of(body)])
         assert keys_of(event) == [f"ready/gpu/{team.name}/{network.id}/1"]
-        assert httpx.get(f"{team.url}/ready").is_success
+        [part] = team.http.post("/uploads/parts", json={"name": "a.ifc", "size": 3}).json()["parts"]
+        assert [httpx.put(part["url"], content=body).status_code for body in (b"too long", b"fit")] == [
+            403,
+            200,
+        ]
     assert [line for line in cluster.logs() if line["level"] != "info"] == []
 
 

@@ -16,9 +16,10 @@ from typolith.jobs.uploads import Upload, Uploads
 class ModelVersion(Value):
     version: int
     created: datetime
-    job: str | None
-    """The job that trained it, unless it was uploaded."""
-    kind: str | None
+    origin: str
+    """The id of its job or of one of its uploads, so that saving it twice gives one version."""
+    job: str | None = None
+    kind: str | None = None
     stored: Stored
 
 
@@ -27,6 +28,9 @@ class NamedModel(Document):
     versions: list[ModelVersion]
     last_version: int = 0
     """Kept when versions are deleted, so that a number never means two models."""
+
+    def saved_from(self, origin: str) -> ModelVersion | None:
+        return next((version for version in self.versions if version.origin == origin), None)
 
 
 class Layer(Document):
@@ -67,14 +71,21 @@ class Models:
         return versions[max(versions) if number is None else number]
 
     def add_trained(self, name: str, job: Job) -> ModelVersion:
-        """Saving the same job's model twice gives one version."""
-        return self._add(job.team, name, [model_of(job)], job)
+        saved = self._saved_from(job.team, name, job.id)
+        return saved or self._add(job.team, name, [model_of(job)], origin=job.id, job=job.id, kind=job.kind)
 
-    def add_uploaded(self, team: str, name: str, uploads: list[Upload]) -> ModelVersion:
-        names = [upload.name for upload in uploads]
-        if "model.json" not in names or len(set(names)) < len(names):
-            raise InputError("Upload each file of a model folder once, model.json among them.")
-        return self._add(team, name, [upload.stored for upload in uploads], None)
+    def add_uploaded(self, team: str, name: str, upload_ids: list[str]) -> ModelVersion:
+        """The uploads become the model, and are gone."""
+        uploads, origin = Uploads(self._backend), min(upload_ids)
+        if not (saved := self._saved_from(team, name, origin)):
+            files = [uploads.usable(team, upload_id) for upload_id in upload_ids]
+            names = {file.name for file in files}
+            if "model.json" not in names or len(names) < len(files):
+                raise InputError("Upload each file of a model folder once, model.json among them.")
+            saved = self._add(team, name, [file.stored for file in files], origin=origin)
+        for upload_id in upload_ids:
+            uploads.discard(team, upload_id)
+        return saved
 
     def delete(self, team: str, name: str, number: int | None = None) -> None:
         """One version, or all of them."""
@@ -87,24 +98,24 @@ class Models:
         for version in doomed:
             delete_all(self._records, version.stored.prefix)
 
-    def _add(self, team: str, name: str, sources: list[Stored], job: Job | None) -> ModelVersion:
-        stored = self._copy(sources, f"models/{team}/{new_id()}/")
+    def _saved_from(self, team: str, name: str, origin: str) -> ModelVersion | None:
+        model = documents.load(self._records, _model_key(team, name), NamedModel)
+        return model.saved_from(origin) if model else None
 
-        def is_this(version: ModelVersion) -> bool:
-            return version.job == job.id if job else version.stored == stored
+    def _add(self, team: str, name: str, sources: list[Stored], origin: str, **more: str) -> ModelVersion:
+        stored = self._copy(sources, f"models/{team}/{new_id()}/")
 
         def extended(model: NamedModel | None) -> NamedModel:
             model = model or NamedModel(name=name, versions=[])
-            if any(map(is_this, model.versions)):
+            if model.saved_from(origin):
                 return model
             number = model.last_version + 1
-            origin = {"job": job.id, "kind": job.kind} if job else {"job": None, "kind": None}
-            version = ModelVersion(version=number, created=now(), stored=stored, **origin)
+            version = ModelVersion(version=number, created=now(), origin=origin, stored=stored, **more)
             return model.but(versions=[*model.versions, version], last_version=number)
 
         model = documents.update(self._records, _model_key(team, name), NamedModel, extended)
-        assert model
-        version = next(filter(is_this, model.versions))
+        version = model.saved_from(origin) if model else None
+        assert version
         if version.stored != stored:
             delete_all(self._records, stored.prefix)
         return version

@@ -1,0 +1,56 @@
+import json
+
+import pytest
+
+from service_kit.samples import run_command
+from service_kit.scripted import fail, submit, succeed
+from typolith.jobs.lifecycle import Jobs
+
+
+@pytest.fixture(autouse=True)
+def _as_the_team(team, logged_in):
+    logged_in(team)
+
+
+def jobs(*arguments):
+    code, out, errors = run_command("jobs", *arguments)
+    assert code == 0, errors
+    return out
+
+
+def test_list_show_cancel_and_delete(team):
+    job = team.submit(files=[team.upload("a\u202e.ifc")["reference"]])["id"]
+    assert jobs("list").split()[3:] == ["elements", "queued", "a", ".ifc"]
+    assert json.loads(jobs("show", job))["id"] == job
+    assert "cancelled" in jobs("cancel", job)
+    assert run_command("jobs", "follow", job)[0] == 1
+    jobs("delete", job)
+    assert jobs("list") == ""
+    assert run_command("jobs", "show", job)[0] == 2
+
+
+def test_one_command_lists_and_retries_failed_jobs(team):
+    team.submit()
+    broken = fail(team.backend, team.name, team.submit()["id"]).id
+    [line] = jobs("failed").splitlines()
+    assert (line.startswith(broken), line.endswith("It broke.")) == (True, True)
+    jobs("failed", "--retry")
+    assert (jobs("failed"), team.client.job(broken).state) == ("", "queued")
+
+
+def test_an_operator_retries_the_failed_jobs_of_every_team(backend, tmp_path):
+    broken = [fail(backend, name, submit(backend, name).id) for name in ("acme", "other")]
+    assert len(jobs("failed", "--all-teams", "--retry", "--data", tmp_path / "data").splitlines()) == 2
+    assert [Jobs(backend).get(job.team, job.id).state for job in broken] == ["queued", "queued"]
+
+
+def test_models_and_layers_are_kept_listed_and_deleted(team, tmp_path):
+    (tmp_path / "model.json").write_text("{}")
+    jobs("save-model", "walls", succeed(team.backend, team.name, team.submit()["id"]).id)
+    assert jobs("save-model", "walls", tmp_path) == "model:walls@2\n"
+    jobs("delete-model", "walls", "--version", 1)
+    assert jobs("models").split()[::3] == ["model:walls@2", "uploaded"]
+    jobs("save-layer", "roads.2024", tmp_path / "model.json")
+    assert jobs("layers").startswith("layer:roads.2024")
+    jobs("delete-layer", "roads.2024")
+    assert jobs("layers") == ""

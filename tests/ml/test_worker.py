@@ -1,0 +1,37 @@
+"""Which queue a job's learning goes to. The stages themselves are left out."""
+
+import pytest
+
+from service_kit.scripted import submit, succeed
+from typolith.jobs.attempt import Attempt
+from typolith.jobs.backend import Stored
+from typolith_collector import worker as collector
+from typolith_ml import worker as ml
+
+
+class Idle:
+    def call(self, function, arguments, listener, stop):
+        return 0
+
+
+@pytest.mark.parametrize(
+    ("learner", "predicts", "gpu_wait", "queue"),
+    [
+        ("auto", False, 900, "cpu"),
+        ("voxnet", False, 900, "gpu"),
+        ("bayesian", False, 900, "gpu"),
+        ("voxnet", True, 900, "cpu"),
+        ("voxnet", False, 0, "cpu"),
+    ],
+)
+def test_only_training_a_network_waits_for_a_gpu(make_backend, tmp_path, learner, predicts, gpu_wait, queue):
+    backend = make_backend(gpu_wait_seconds=gpu_wait)
+    model = {"model": f"job:{succeed(backend, 'acme', submit(backend).id).id}"} if predicts else {}
+    job = submit(backend, learner=learner, **model)
+    assert collector.handle(Attempt(backend, job, Idle(), tmp_path)).next == ("learn", queue)
+
+
+def test_a_job_whose_extract_expired_goes_back_to_the_collector(backend, tmp_path):
+    expired = Stored(area="extract", prefix="extracts/gone/", files={"rows.parquet": 1})
+    job = submit(backend).but(stage="learn", extract=expired)
+    assert ml.handle(Attempt(backend, job, Idle(), tmp_path)).next == ("collect", "collect")
