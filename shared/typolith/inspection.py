@@ -5,7 +5,6 @@ from typing import Literal
 from typolith.spec import Kind
 from typolith.summary import Record
 
-
 SHOWN_CATEGORIES = 12
 
 

@@ -45,7 +45,8 @@ def choose_labels(
     found = sources.read(source) if source else SourceLabels(_no_labels(extract))
     if found.several:
         notes.append(
-            f"{counted(found.several, 'element')} had several codes in {source}; the finest was used, or else the lowest."
+            f"{counted(found.several, 'element')} had several codes in {source}; "
+            "the finest was used, or else the lowest."
         )
     own = values = found.values
     if spec.labels:

@@ -42,10 +42,11 @@ class Answers:
 
 def load_answers(results: Path, decisions: Path | None, system: str | None) -> Answers:
     extract, summary = ElementExtract.load(results / "extract"), Summary.load(results)
-    predictions = read_table(results / "predictions.csv", [*TEXTS, *NUMBERS])
-    if not predictions.global_id.equals(extract.elements.global_id):
+    predictions = read_table(results / "predictions.csv", ["global_id"])
+    is_whole = {*TEXTS, *NUMBERS} <= set(predictions)
+    if not is_whole or not predictions.global_id.equals(extract.elements.global_id):
         raise InputError(
-            f"The rows of predictions.csv in {results.name} were changed after the run. Run it again, and "
+            f"predictions.csv in {results.name} was changed after the run. Run it again, and "
             "give your changes as --decisions."
         )
     table = extract.elements.assign(

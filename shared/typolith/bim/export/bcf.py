@@ -80,7 +80,9 @@ def _description(answers: Answers, rows: pd.DataFrame) -> str:
         "System": answers.system,
         "Label": answers.titled(first.label) or "none",
         "Suggested": f"{answers.titled(first.predicted)} ({rows.confidence.mean():.0%})",
-        "Next choices": ", ".join(f"{answers.titled(code)} ({share:.0%})" for code, share in further if code),
+        "Next choices": ", ".join(
+            f"{answers.titled(code)} ({share:.0%})" for code, share in further if share >= 0.01
+        ),
         "Why": first.reason,
         "IFC class": first.ifc_class,
         "Storeys": listed(sorted(set(rows.storey) - {""})) if rows.storey.ne("").any() else "",

@@ -59,7 +59,9 @@ class Camera:
         diagonals = [x + y, x - y, y - x, -x - y]
         outward = ((low + high) / 2 - self._origin)[:2]
         side = max(diagonals, key=lambda diagonal: diagonal @ outward)
-        return _looking_at((low + high) / 2, radius, side if side.any() else (1, -1), high[2] + 0.01)
+        # Just under their top, so that a slab which rests on them goes too.
+        cut = high[2] - min(0.02, (high[2] - self._low[rows, 2].max()) / 4)
+        return _looking_at((low + high) / 2, radius, side if side.any() else (1, -1), cut)
 
     def snapshot(self, rows: np.ndarray, view: View, colour: str) -> bytes:
         """A PNG of the rows in colour among the rest in grey. Where they are hidden they show through."""
@@ -69,13 +71,14 @@ class Camera:
         to_cut = np.maximum((view.cut - view.eye[2]) / downward, 0).astype(np.float32)
         rays = np.concatenate([eye + directions * to_cut[..., None], directions], axis=-1)
         depth, shade = _cast(self._building, rays)
+        rays[..., :3] = eye
         own_depth, own_shade = _cast(self._scene(np.intersect1d(rows, self._drawn)), rays)
 
         pixels = np.where(
             np.isfinite(depth)[..., None], CONTEXT * (0.72 + 0.28 * shade[..., None]), BACKGROUND
         )
         own = np.isfinite(own_depth)
-        opacity = np.where(own_depth[own] <= depth[own] + 0.005, 1, 0.55)[:, None]
+        opacity = np.where(own_depth[own] <= (to_cut + depth)[own] + 0.005, 1, 0.55)[:, None]
         paint = np.frombuffer(bytes.fromhex(colour[1:]), np.uint8) * (0.55 + 0.45 * own_shade[own, None])
         pixels[own] = opacity * paint + (1 - opacity) * pixels[own]
         return png(pixels.clip(0, 255).astype(np.uint8))
