@@ -63,6 +63,7 @@ class Summary(Record):
     kind: Kind
     files: list[str]
     trained: bool
+    model_id: str = ""
     label_source: str | None
     learner: str
     """What was fitted, in words."""

@@ -32,7 +32,7 @@ def blend_features(extract: ElementExtract, texts: pd.DataFrame, inputs: Sequenc
             extract.surroundings.add_prefix("place:"),
         ]
     if "size" in inputs:
-        parts.append(np.arcsinh(elements[list(SIZES)] / SMALL_SIZES).add_prefix("size:"))
+        parts.append(np.arcsinh(elements[list(SIZES)] / np.array(SMALL_SIZES)).add_prefix("size:"))
     numbers = pd.concat(parts, axis="columns")
     return Features(
         pd.DataFrame(numbers.to_numpy(np.float32), columns=numbers.columns.astype("str")),

@@ -24,11 +24,11 @@ USUAL_MIXES = {
 """The weights of EXPERTS before a job's own validation moves them."""
 
 PRIORS: dict[str, Prior] = {
-    NEW_TYPE: {"bias": (-0.7, 0.7), "odds": (0.7, 0.2), "likeness": (1.0, 0.5)},
-    KNOWN_TYPE: {"bias": (0.5, 0.7), "odds": (0.6, 0.2), "likeness": (0.7, 0.4), "disagreeing": (-0.4, 0.3)},
-    NEW_PROJECT: {"bias": (0.5, 0.4), "odds": (0.37, 0.08), "likeness": (0.4, 0.2), "kernel": (1.2, 0.25)},
+    NEW_TYPE: {"bias": (-0.5, 0.7), "odds": (0.9, 0.12), "likeness": (1.1, 0.25), "kernel": (0.4, 0.3)},
+    KNOWN_TYPE: {"bias": (0.3, 0.7), "odds": (0.75, 0.2), "likeness": (1.0, 0.4), "disagreeing": (-0.3, 0.2)},
+    NEW_PROJECT: {"bias": (0.7, 0.3), "odds": (0.4, 0.05), "likeness": (0.3, 0.1), "kernel": (2.1, 0.2)},
 }
-"""The weights of the signals before a job's own validation moves them. docs/accuracy.md says where they are from."""
+"""The weights of the signals before a job's own validation moves them. See docs/accuracy.md."""
 
 
 def situations(known: Mask, types: pd.Series, files: Ints, trained_on: Mask) -> Ints:
@@ -42,11 +42,9 @@ def situations(known: Mask, types: pd.Series, files: Ints, trained_on: Mask) -> 
 def signals(probabilities: Floats, votes: Votes, type_labels: Floats) -> Signals:
     """The evidence for each first choice. `type_labels` counts the labels of each row's type, by class."""
     rows, choice = np.arange(len(probabilities)), probabilities.argmax(axis=1)
-    agreeing = type_labels[rows, choice]
     return {
         "odds": log_odds(probabilities),
         "likeness": 4 * (votes.nearest[rows, choice] - 0.7),
         "kernel": 2 * (votes.scores[rows, choice, EXPERTS.index("kernel")] - 0.5),
-        "agreeing": np.log1p(np.minimum(agreeing, 20)),
-        "disagreeing": np.log1p(np.minimum(type_labels.sum(axis=1) - agreeing, 20)),
+        "disagreeing": np.log1p(np.minimum(type_labels.sum(axis=1) - type_labels[rows, choice], 20)),
     }

@@ -52,10 +52,11 @@ class ElementTask:
     @cached_property
     def _chosen(self) -> ElementLabels:
         if self._spec.model:
-            model = load_model(self._spec.model, "elements")
-            level = ElementModel.of(model).details.level
-            return choose_labels(self._extract, self._spec, model.info.label_source, level)
+            return self._labels_for(ElementModel.of(load_model(self._spec.model, "elements")))
         return choose_labels(self._extract, self._spec)
+
+    def _labels_for(self, model: ElementModel) -> ElementLabels:
+        return choose_labels(self._extract, self._spec, model.model.info.label_source, model.details.level)
 
     @property
     def labels(self) -> pd.Series:
@@ -111,7 +112,7 @@ class ElementTask:
         opened = ElementModel.of(model)
         details = opened.details
         with self._progress.phase("Making features"):
-            chosen = choose_labels(self._extract, self._spec, model.info.label_source, details.level)
+            chosen = self._labels_for(opened)
             ignore, paper = [*details.ignore, *self._spec.ignore], "examples" in model.fitted
             described = self._described(details.left_out, ignore, details.inputs, paper, details.resolution)
         labels = chosen.values.mask(np.full(len(chosen.values), blind))
@@ -227,7 +228,8 @@ class ElementTask:
             table.columns.get_loc("second"), "reason", reasons(table, answers, chosen, model, too_spread)
         )
         return table.assign(
-            group=described.kinship.review_groups(elements.type_name != "", labels, table.predicted)
+            label_from=chosen.origins.where(labelled, ""),
+            group=described.kinship.review_groups(elements.type_name != "", labels, table.predicted),
         )
 
 

@@ -90,7 +90,7 @@ def train(lesson: Lesson, advance: Advance) -> tuple[Model, list[str]]:
         validation=[
             trial.score(name, calibrations[name], list(lesson.classes))
             for name, trial in trials.items()
-            if len(trial.truth)
+            if trial.learnable.any()
         ],
         details=lesson.details.model_dump(),
     )
@@ -117,11 +117,11 @@ def _blend(
         NEW_PROJECT: hidden_votes(trainer, members, _project_folds(lesson.kinship.types.iloc[rows], files)),
     }
     advance(0.7)
-    # Copies of a type are some evidence each. The types of one project are not quite independent.
+    # Copies of a type are some evidence each. The types of one project all follow its conventions.
     weights = {
         NEW_TYPE: trainer.weights,
         KNOWN_TYPE: np.sqrt(trainer.weights),
-        NEW_PROJECT: trainer.weights / 2,
+        NEW_PROJECT: trainer.weights / 8,
     }
     trials, mixes = {}, {}
     for name, (tried, votes) in hidden.items():
@@ -173,6 +173,7 @@ def _paper_learner(lesson: Lesson, features: Features, advance: Advance) -> tupl
             weights[tried] ** power,
             probabilities[tried],
             {"odds": log_odds(probabilities[tried])},
+            np.isin(targets[tried], part.targets),
         )
         for name, tried, power in zip(SITUATIONS, (new, copies, np.zeros_like(new)), (1, 0.5, 1), strict=True)
     }

@@ -9,8 +9,8 @@ from typolith.learn.blend import mixed
 from typolith.learn.blend_training import Trainer, best_mix
 from typolith.learn.calibration import Calibration, Prior, Signals, calibrate, log_odds
 from typolith.learn.experts import Votes, joined
-from typolith.learn.features import Floats, Ints
-from typolith.learn.metrics import confusion, score, weighted_f1
+from typolith.learn.features import Floats, Ints, Mask
+from typolith.learn.metrics import confusion, coverage_curve, score, weighted_f1
 from typolith.learn.splits import grouped_folds
 from typolith.summary import Score
 from typolith.threads import map_threads
@@ -29,6 +29,8 @@ class Trial:
     weights: Floats
     probabilities: Floats
     signals: Signals
+    learnable: Mask
+    """Its class had an example among those that were not hidden."""
 
     def calibration(self, prior: Prior, parents: Ints | None = None) -> Calibration:
         """Of the first choice or, given each class's parent, of the first choice's parent."""
@@ -39,10 +41,12 @@ class Trial:
         return calibrate(evidence, parents[choice], parents[self.truth], count, self.weights, prior)
 
     def score(self, split: str, calibration: Calibration, classes: list[str]) -> Score:
-        choice = self.probabilities.argmax(axis=1)
-        return score(
-            split, self.truth, choice, calibration.confidence(self.signals, choice), classes, self.weights
-        )
+        """The figures are of rows that could be right. The curve is of all, since any may be accepted."""
+        choice, rows = self.probabilities.argmax(axis=1), self.learnable
+        confidence = calibration.confidence(self.signals, choice)
+        figures = score(split, self.truth[rows], choice[rows], confidence[rows], classes, self.weights[rows])
+        figures.curve = coverage_curve(choice == self.truth, confidence, self.weights)
+        return figures
 
 
 def parent_signals(evidence: Signals, probabilities: Floats, parents: Ints) -> Signals:
@@ -76,7 +80,13 @@ def blend_trial(
     if situation != NEW_PROJECT:  # a few labelled projects say little about the next one
         mix = best_mix(votes, truth, weights, mix)
     probabilities = mixed(votes, mix)
-    return Trial(truth, weights, probabilities, signals(probabilities, votes, type_labels)), mix
+    return Trial(
+        truth,
+        weights,
+        probabilities,
+        signals(probabilities, votes, type_labels),
+        votes.possible[np.arange(len(truth)), truth],
+    ), mix
 
 
 def pooling_note(trainer: Trainer, members: Ints, files: Ints) -> str | None:

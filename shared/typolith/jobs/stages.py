@@ -61,6 +61,7 @@ def learn(spec: ClassifySpec | OccupancySpec, extract: Path, results: Path, prog
             outcome.model.save(results / "model")
         for name, table in outcome.tables.items():
             write_csv(table, results / f"{name}.csv")
+        outcome.summary.model_id = outcome.model.id
         outcome.summary.save(results)
     qoa = Qoa.of(outcome, spec.vouch, extract, meter.read())
     with progress.phase("Writing the report"):

@@ -23,7 +23,7 @@ Prior = Mapping[str, tuple[float, float]]
 TRUSTING: Prior = {"bias": (-0.5, 1.5), "odds": (0.7, 0.4)}
 """For a learner of which nothing more is known: its log odds, taken with caution."""
 
-CLASS_SPREAD = 0.7
+CLASS_SPREAD = 0.5
 LEAST_KAPPA = 0.15
 
 

@@ -1,5 +1,6 @@
 """The model file: a folder of JSON, Parquet and plain arrays that is safe to take from a stranger."""
 
+import hashlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -39,6 +40,15 @@ class Model:
     fitted: dict[str, Fitted]
     """The trained learners. The one named "main" predicts in the usual situation."""
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+    @property
+    def id(self) -> str:
+        """A short name that follows from the model's content."""
+        digest = hashlib.sha256(self.info.model_dump_json().encode())
+        for fitted in self.fitted.values():
+            for array in fitted.arrays.values():
+                digest.update(array.tobytes())
+        return digest.hexdigest()[:12]
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True)

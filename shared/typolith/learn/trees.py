@@ -28,6 +28,7 @@ DTYPES: dict[str, Any] = {
     "leaf_output": np.int32,
     "leaf_value": np.float32,
 }
+SWEPT_NODES = 64
 
 
 @dataclass(frozen=True)
@@ -115,12 +116,32 @@ def _add_leaves(
     leaf_output: Ints,
     leaf_value: Floats,
 ) -> None:
+    columns, nodes = np.ascontiguousarray(rows.T), np.empty(len(rows), np.int32)
     for root in roots:  # tree by tree, so that one tree stays in the cache
+        nodes[:] = root
+        # The first nodes split all rows at once, without branches: that is the whole of a boosted tree.
+        split = last = root
+        while split <= last < root + SWEPT_NODES:
+            if feature[split] >= 0:
+                ways = left[split], right[split], missing_left[split]
+                _sweep(nodes, np.int32(split), columns[feature[split]], threshold[split], *ways)
+                last = max(last, left[split], right[split])
+            split += 1
         for row in range(len(rows)):
-            node = root
+            node = np.uint32(nodes[row])
             while feature[node] >= 0:
                 value = rows[row, feature[node]]
                 goes_left = value <= threshold[node] or (value != value and missing_left[node])
-                node = left[node] if goes_left else right[node]
-            for entry in range(left[node], right[node]):
-                sums[row, leaf_output[entry]] += leaf_value[entry]
+                node = np.uint32(left[node] if goes_left else right[node])
+            for entry in range(np.uint32(left[node]), np.uint32(right[node])):
+                sums[row, np.uint32(leaf_output[entry])] += leaf_value[entry]
+
+
+@njit(cache=True, nogil=True)
+def _sweep(
+    nodes: Ints, split: int, values: Floats, threshold: float, left: int, right: int, missing_left: bool
+) -> None:
+    for row in range(len(nodes)):
+        value = values[row]
+        child = left if (value <= threshold) | ((value != value) & missing_left) else right
+        nodes[row] = child if nodes[row] == split else nodes[row]
