@@ -9,6 +9,8 @@ from ifc_builder import IfcBuilder
 from quick_extract import by_name, decisions, read, results
 from typolith.bim.sheets import read_label_sheet, read_scheme
 
+pytestmark = pytest.mark.filterwarnings("ignore:The default load_merged_cells")  # from pandas
+
 TITLES = {"21.10": "Walls: outer", "21.1": ""}
 FORMULA = '=HYPERLINK("x")'
 
