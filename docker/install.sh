@@ -5,7 +5,7 @@ service=$1 python=$2
 cd "$(dirname "$0")/.."
 PATH=$PWD/docker:$PATH
 
-formats="exactextract geopandas ifclite-geom ifcopenshell pyogrio rasterio"
+formats="geopandas ifclite-geom ifcopenshell pyogrio rasterio"
 learners="imbalanced-learn lightgbm scikit-learn"
 web="fastapi fastapi-offline httptools python-multipart uvicorn"
 case $service in

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import boto3
-from botocore.exceptions import ClientError
+from botocore.exceptions import BotoCoreError, ClientError
 
 INFRA = Path(__file__).parent
 
@@ -84,5 +84,8 @@ def _await(formation: Any, name: str) -> None:
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    for key, value in deploy(boto3.Session(), json.loads(Path(sys.argv[1]).read_bytes())).items():
-        print(f"{key}: {value}")
+    try:
+        outputs = deploy(boto3.Session(), json.loads(Path(sys.argv[1]).read_bytes()))
+    except (BotoCoreError, ClientError, OSError) as refusal:
+        sys.exit(f"Error: {refusal}")
+    print("\n".join(f"{key}: {value}" for key, value in outputs.items()))

@@ -9,7 +9,6 @@ from pydantic import ConfigDict, Field
 from typolith.jobs.catalog import Layers, Models
 from typolith.jobs.documents import Id, Value
 from typolith.jobs.lifecycle import Jobs
-from typolith.jobs.request import MAX_FILES
 from typolith.jobs.uploads import Uploads
 from typolith.jobs.views import LayerView, ModelView, VersionView
 from typolith_gateway.access import NameInPath, Team, TheBackend
@@ -30,7 +29,7 @@ class TrainedModel(Value):
 class UploadedModel(Value):
     model_config = ConfigDict(extra="forbid")
 
-    uploads: list[Id] = Field(min_length=1, max_length=MAX_FILES)
+    uploads: list[Id] = Field(min_length=1, max_length=2000)
     """One upload for each file of a model folder. A worker checks them when a job first uses the model."""
 
 

@@ -2,8 +2,8 @@ import zipfile
 
 import pytest
 
-from typolith.client.files import as_one_file, inputs_in
-from typolith.errors import InputError
+from typolith.client.files import as_one_file, inputs_in, place_in
+from typolith.errors import InputError, TypolithError
 
 
 def touch(folder, *names):
@@ -33,8 +33,27 @@ def test_a_format_of_several_files_goes_as_one_zip_of_just_those(tmp_path, name,
 
 def test_a_folders_inputs_leave_out_side_files_and_hidden_ones(tmp_path):
     with pytest.raises(InputError, match="holds no IFC file"):
-        inputs_in(tmp_path)
+        inputs_in(tmp_path, {})
     touch(
         tmp_path, "a.IFC", "._a.IFC", "town.shp", "town.dbf", "notes.txt", "city.gdb/a.gdbtable", "old/b.ifc"
     )
-    assert [path.name for path in inputs_in(tmp_path)] == ["a.IFC", "city.gdb", "town.shp"]
+    assert [path.name for path in inputs_in(tmp_path, {})] == ["a.IFC", "city.gdb", "town.shp"]
+
+
+def test_a_folders_inputs_are_those_that_suit_the_options(tmp_path):
+    touch(tmp_path, "a.ifc", "town.gpkg", "zones.gpkg")
+    assert (
+        inputs_in(tmp_path, {"level": 2}) == inputs_in(tmp_path, {"kind": "elements"}) == [tmp_path / "a.ifc"]
+    )
+    assert inputs_in(tmp_path, {"flood": tmp_path / "zones.gpkg"}) == [tmp_path / "town.gpkg"]
+
+
+def test_a_local_extract_is_not_taken_for_a_folder_of_layers(tmp_path):
+    touch(tmp_path, "extract.json", "rows.parquet")
+    with pytest.raises(InputError, match="from a local run"):
+        inputs_in(tmp_path, {})
+
+
+def test_a_result_cannot_be_named_out_of_its_folder(tmp_path):
+    with pytest.raises(TypolithError, match="outside the folder"):
+        place_in(tmp_path / "out", "model/../../beside")

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
 
-from typolith.client.files import as_one_file, digest_of, inputs_in, is_reference, model_files
+from typolith.client.files import as_one_file, digest_of, inputs_in, is_reference, model_files, place_in
 from typolith.client.http import Gateway
-from typolith.errors import InputError, TypolithError
+from typolith.errors import InputError
 from typolith.jobs.refusals import NotFoundError
 from typolith.jobs.request import with_files
 from typolith.jobs.run import SUPERSEDED
@@ -21,6 +21,7 @@ from typolith.publish import publishing
 from typolith.summary import SUMMARY_FILE
 
 LOCAL_URL = "http://127.0.0.1:8000"
+TRANSFERS = 4
 FORM_BYTES = 16 << 20
 """A larger file is uploaded in parts."""
 
@@ -61,7 +62,7 @@ class Client:
         self, folder: File, idempotency_key: str | None = None, **options: Any
     ) -> Iterator[JobView]:
         """A job for each file in the folder, as it is submitted. The options' files are uploaded once."""
-        inputs, shared = inputs_in(Path(folder)), self._uploaded(options)
+        inputs, shared = inputs_in(Path(folder), options), self._uploaded(options)
         for path in inputs:
             yield self.submit(path, idempotency_key and f"{idempotency_key}/{path.name}", **shared)
 
@@ -97,11 +98,9 @@ class Client:
         # An earlier run's extract would not fit these results.
         stale = (*SUPERSEDED, "extract") if SUMMARY_FILE in routes else ()
         with publishing(out, {name.split("/")[0] for name in routes}, stale) as folder:
-            for name, route in routes.items():
-                if not (folder / name).resolve().is_relative_to(folder.resolve()):
-                    raise TypolithError(f"The service names a result outside the folder: {name}.")
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                self._gateway.download(f"{_path('jobs', job)}/{quote(route)}", folder / name)
+            urls = [f"{_path('jobs', job)}/{quote(route)}" for route in routes.values()]
+            with ThreadPoolExecutor(TRANSFERS) as pool:
+                list(pool.map(self._gateway.download, urls, [place_in(folder, name) for name in routes]))
         return [out / name for name in routes]
 
     def cancel(self, job: str) -> JobView:
@@ -120,7 +119,7 @@ class Client:
             if (size := path.stat().st_size) <= FORM_BYTES:
                 return UploadView(**call("POST", "uploads", files={"file": (path.name, path.read_bytes())}))
             upload = UploadView(**call("POST", "uploads/parts", json={"name": path.name, "size": size}))
-            with ThreadPoolExecutor(4) as pool:
+            with ThreadPoolExecutor(TRANSFERS) as pool:
                 while upload.parts:  # a few at a time, since presigned addresses expire
                     list(pool.map(lambda part: self._gateway.put_part(part, path), upload.parts[:8]))
                     upload = UploadView(**call("GET", _path("uploads", upload.id)))

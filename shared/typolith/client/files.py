@@ -7,8 +7,11 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from typolith.errors import InputError
+from typolith.errors import InputError, TypolithError
+from typolith.jobs.request import SPECS, files_in, kinds_by_name
+from typolith.summary import SUMMARY_FILE
 
 INPUT_SUFFIXES = (
     *(".ifc", ".ifczip", ".zip", ".gpkg", ".geojson", ".shp", ".gdb", ".parquet", ".geoparquet"),
@@ -25,11 +28,33 @@ def is_batch(path: Path) -> bool:
     return path.is_dir() and path.suffix.lower() != ".gdb"
 
 
-def inputs_in(folder: Path) -> list[Path]:
-    paths = sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in INPUT_SUFFIXES)
+def inputs_in(folder: Path, options: dict[str, Any]) -> list[Path]:
+    """The folder's files of the kinds that these options suit, but for those that the options name."""
+    if (folder / "extract.json").exists() or (folder / SUMMARY_FILE).exists():
+        raise InputError(
+            f"{folder} is from a local run. Submit its input files, or job:ID for an earlier job."
+        )
+    given = {name for name, value in options.items() if value is not None}
+    suited = {kind for kind, spec_type in SPECS.items() if given <= set(spec_type.model_fields)}
+    kinds = {options.get("kind")} & set(SPECS) or suited or set(SPECS)
+    named = {Path(file).resolve() for _, file in files_in(options)}
+    paths = [
+        path
+        for path in sorted(folder.glob("[!.]*"))
+        if path.suffix.lower() in INPUT_SUFFIXES and kinds & set(kinds_by_name(path.name))
+        if path.resolve() not in named
+    ]
     if not paths:
-        raise InputError(f"{folder} holds no IFC file and no layer. Pass the folder that has them.")
+        raise InputError(f"{folder} holds no IFC file or layer that suits the options. Check both.")
     return paths
+
+
+def place_in(folder: Path, name: str) -> Path:
+    """Where to write a result that the service has named."""
+    if not (folder / name).resolve().is_relative_to(folder.resolve()):
+        raise TypolithError(f"The service names a result outside the folder: {name}.")
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    return folder / name
 
 
 def model_files(folder: Path) -> list[Path]:

@@ -24,8 +24,8 @@ def connect(service: str, session: boto3.Session, endpoint: str | None = None) -
     if service != "s3":
         return client
     # Unless told, boto3 presigns with SigV2, and for the global address, which redirects.
-    style = "virtual" if client.meta.endpoint_url.endswith(".amazonaws.com") else "path"
-    config = _CONFIG.merge(Config(signature_version="s3v4", s3={"addressing_style": style}))  # type: ignore[typeddict-item]
+    style: Any = "virtual" if client.meta.endpoint_url.endswith(".amazonaws.com") else "path"
+    config = _CONFIG.merge(Config(signature_version="s3v4", s3={"addressing_style": style}))
     return session.client("s3", endpoint_url=endpoint, config=config)
 
 

@@ -5,6 +5,7 @@ import hashlib
 import os
 import shutil
 import tempfile
+import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -80,7 +81,7 @@ class FolderStore:
         except _ABSENT:
             raise MissingError(key) from None
         modified = datetime.fromtimestamp(status.st_mtime, UTC)
-        return Entry(key, status.st_size, modified, f"{status.st_ino}-{status.st_mtime_ns}")
+        return Entry(key, status.st_size, modified, f"{status.st_size}-{status.st_mtime_ns}")
 
     def entries(self, prefix: str, after: str = "") -> Iterator[Entry]:
         keys = [
@@ -160,6 +161,7 @@ class FolderStore:
     def _publish(self, draft: BinaryIO, key: str, allowed: Callable[[], bool] = lambda: True) -> bool:
         path = self._path(key)
         draft.flush()
+        os.utime(draft.name, ns=(time.time_ns(),) * 2)  # finer than the kernel's stamp, as versions need
         os.fsync(draft.fileno())
         with self._locked():
             if not allowed():

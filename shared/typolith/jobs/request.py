@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import (
     BaseModel,
-    ConfigDict,
     Field,
     StringConstraints,
     ValidationError,
@@ -66,7 +65,7 @@ def _remote(spec_type: type[JobSpec], name: str) -> type[BaseModel]:
 class InspectRequest(BaseModel):
     """List the label sources or layers of files, in inspection.json."""
 
-    model_config = ConfigDict(JobSpec.model_config)
+    model_config = JobSpec.model_config
 
     kind: Literal["inspect"] = "inspect"
     files: list[FileReference] = Field(min_length=1, max_length=MAX_FILES)
@@ -78,7 +77,7 @@ class InspectRequest(BaseModel):
 class ExportRequest(BaseModel):
     """Write a finished job's results for other tools."""
 
-    model_config = ConfigDict(JobSpec.model_config)
+    model_config = JobSpec.model_config
 
     kind: Literal["export"] = "export"
     job: Id

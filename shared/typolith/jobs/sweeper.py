@@ -1,5 +1,6 @@
 """The sweeper sees to it that no job waits for ever. It runs in the gateway; several may run at once."""
 
+import heapq
 import logging
 import threading
 from collections import Counter
@@ -17,7 +18,8 @@ from typolith.jobs.record import UNFINISHED, Failure, Job
 from typolith.jobs.store import Entry
 from typolith.jobs.uploads import Uploads
 
-DEAD_LETTERS_PER_SWEEP = 100
+MOST_PER_SWEEP = 100
+"""Of dead letters, and of dropped files, so that neither holds up the jobs."""
 SETTLE = timedelta(seconds=5)
 """How long a dropped file must lie unchanged, since one in a folder is visible while it is being copied."""
 UNDELIVERED = Failure(
@@ -100,7 +102,7 @@ class Sweeper:
         dead_letters = self._backend.dead_letters[queue]
         metrics.QUEUE_DEPTH.labels(queue).set(self._backend.queues[queue].depth())
         metrics.QUEUE_DEPTH.labels(f"{queue}-dead").set(waiting := dead_letters.depth())
-        for _ in range(min(waiting, DEAD_LETTERS_PER_SWEEP)):
+        for _ in range(min(waiting, MOST_PER_SWEEP)):
             message = dead_letters.receive(0, 1 + 4 * int(self._settings.sweep_seconds))
             if message and not [key for key in keys_of(message.body) if self._fail_undelivered(key, queue)]:
                 dead_letters.delete(message)
@@ -123,10 +125,12 @@ class Sweeper:
         settled = {
             entry for entry in self._backend.stores["input"].entries(DROP) if at - entry.modified > SETTLE
         }
-        for entry in settled - self._drops_seen:
-            if not _safely(partial(take_drop, self._backend, entry.key)):
-                settled.remove(entry)
-        self._drops_seen = settled
+        self._drops_seen &= settled
+        for entry in heapq.nlargest(
+            MOST_PER_SWEEP, settled - self._drops_seen, key=lambda entry: entry.modified
+        ):
+            if _safely(partial(take_drop, self._backend, entry.key)):
+                self._drops_seen.add(entry)
 
 
 def _safely(step: Callable[[], object]) -> bool:

@@ -84,7 +84,7 @@ class Uploads:
     def add(self, team: str, name: str, file: BinaryIO) -> Upload:
         upload = self._register(team, name, file.seek(0, os.SEEK_END))
         file.seek(0)
-        digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
         file.seek(0)
         self._store.put(upload.key, file)
         return self._save(upload.but(complete=True, digest=digest))
