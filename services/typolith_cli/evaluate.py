@@ -12,7 +12,7 @@ from typolith_cli.terminal import note_lines, printable, progress_bars
 if TYPE_CHECKING:
     from typolith.learn.evaluation import Evaluation, SplitResult
 
-HEADINGS = ("Rows", "Weighted F1", "Macro F1", "Macro prec.", "Balanced acc.", "Accepted", "Right")
+HEADINGS = ("Rows", "Unseen", "Weighted F1", "Macro F1", "Macro prec.", "Balanced acc.", "Accepted", "Right")
 MOST_IN_A_MATRIX = 8
 
 
@@ -45,9 +45,10 @@ def _lines(evaluation: "Evaluation") -> list[str]:
         f"Learner: {evaluation.learner}",
         "",
         *_aligned([["Tested on", *HEADINGS], *map(_figures, evaluation.splits)]),
+        "  Unseen: further rows, of classes that training lacked. Right: the share of the accepted rows.",
     ]
     for result in evaluation.splits:
-        lines += ["", *_confusion(result)]
+        lines += ["", *_confusion(result)] if result.score.rows else []
     if evaluation.importance:
         lines += ["", f"Most important features: {', '.join(list(evaluation.importance)[:5])}"]
     return [*lines, "", *note_lines(evaluation.notes)]
@@ -59,6 +60,7 @@ def _figures(result: "SplitResult") -> list[str]:
     return [
         score.split,
         f"{score.rows:,}",
+        f"{result.unseen:,}",
         *(f"{figure:.3f}" if score.rows else "-" for figure in figures),
         f"{result.accepted_share:.3f}",
         f"{result.accepted.accuracy:.3f}" if result.accepted.rows else "-",

@@ -29,7 +29,7 @@ class CurvePoint(Record):
     precision: float
 
 
-class Score(Record):
+class Accuracy(Record):
     """How well rows were predicted while their labels were hidden."""
 
     split: str
@@ -41,6 +41,11 @@ class Score(Record):
     macro_f1: float
     macro_precision: float
     macro_recall: float
+
+
+class Score(Accuracy):
+    """The figures, with the confusion and the curve behind them."""
+
     classes: list[str]
     confusion: list[list[int]]
     """Rows are true classes and columns predicted ones."""

@@ -7,7 +7,7 @@ from pydantic import computed_field
 
 from typolith.qoa.meter import Stage, StageName
 from typolith.spec import Kind
-from typolith.summary import Record, Score
+from typolith.summary import Accuracy, Record, Score
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,17 +16,6 @@ if TYPE_CHECKING:
 
 QOA_FILE = "qoa.json"
 COLLECTION_FILE = "collection.json"
-
-
-class Accuracy(Record):
-    """The headline figures of a `Score`."""
-
-    split: str
-    rows: int
-    accuracy: float
-    balanced_accuracy: float
-    weighted_f1: float
-    macro_f1: float
 
 
 class Qoa(Record):
@@ -69,7 +58,7 @@ class Qoa(Record):
             data_quality=label_quality(outcome.table)
             | {name.replace(" ", "_"): round(value, 4) for name, value in summary.data_quality.items()},
             labels_vouched_for=vouched,
-            accuracy=[Accuracy.model_validate(score, from_attributes=True) for score in validation(outcome)],
+            accuracy=[Accuracy(**score.model_dump()) for score in validation(outcome)],
             stages=stages | {"ml": ml},
         )
 

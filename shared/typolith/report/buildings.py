@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
 from typolith import colours
-from typolith.gis.extract import BuildingExtract
+from typolith.gis.extract import MEASURES, BuildingExtract
 from typolith.learn.task import Outcome
 from typolith.report.maps import Frame
 
@@ -23,7 +24,8 @@ STATUS_PALETTE = colours.STATUS | {"given": FAINT}
 def building_content(outcome: Outcome, extract_folder: Path, classes: list[dict[str, Any]]) -> dict[str, Any]:
     extract = BuildingExtract.load(extract_folder)
     table = outcome.table.reset_index(drop=True)
-    places = extract.places.assign(area=extract.measures["area"])
+    areas = pq.ParquetFile(extract_folder / MEASURES).read(["area"])["area"]  # of some 130 columns
+    places = extract.places.assign(area=areas.to_numpy())
     palette = colours.class_colours(entry["name"] for entry in classes[:MOST_COLOURS])
 
     def listed(rows: pd.DataFrame) -> list[dict[str, Any]]:

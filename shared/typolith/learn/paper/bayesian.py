@@ -26,7 +26,7 @@ PASSES = 100
 FIRST_LOG_SPREAD = -4.0
 LEAST_ROWS = 3000
 """The KL term is shared among at least this many rows: with fewer, the prior would drown the labels."""
-SCHEDULE = Schedule(learning_rate=5e-3, most_epochs=150, patience=7, least_gain=0.01)
+SCHEDULE = Schedule(learning_rate=5e-3, most_epochs=150, patience=15, least_gain=0.002)
 
 
 def fit(training: Training) -> Fitted:

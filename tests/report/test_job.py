@@ -1,0 +1,58 @@
+import pandas as pd
+import pytest
+
+import typolith
+from typolith.qoa.record import Qoa
+from typolith.summary import Summary
+
+
+@pytest.fixture(params=["element_results", "building_results"])
+def results(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_users_text_stays_text_and_nothing_is_fetched(results, read_page):
+    read_page(results).assert_inert_and_shows_markup_as_text()
+
+
+def test_the_report_tells_the_summary(results, read_page):
+    text, summary = read_page(results).text, Summary.load(results)
+    for status in ("given", "accepted", "review", "suspect"):
+        assert f"{status.capitalize()} {summary.statuses[status]:,} " in text
+    for words in (summary.learner, *summary.notes, f"Confusion on {summary.validation[0].split}", "USD"):
+        assert words in text
+
+
+def test_the_element_report_names_the_wrong_label_and_draws_each_class(element_results, read_page):
+    page, table = read_page(element_results), pd.read_csv(element_results / "predictions.csv")
+    wrong, rest = page.text.split("Labels that look wrong")[1].split("Groups to review")
+    assert table.loc[table["status"] == "suspect", "global_id"].item() in wrong
+    assert "Shapeless" in rest
+    assert len({value for name, value in page.attributes if name == "src"}) >= 2
+
+
+def test_the_building_report_maps_and_totals_the_flood(building_results, read_page):
+    page, totals = read_page(building_results), Summary.load(building_results).flood
+    assert len({value for name, value in page.attributes if name == "href" and value[0] != "#"}) == 3
+    assert totals
+    for total in totals:
+        assert f"{total.occupancy} {total.count:,} " in page.text
+
+
+def test_qoa_adds_up_the_stages_and_describes_the_labels(results):
+    qoa, summary = Qoa.load(results), Summary.load(results)
+    assert list(qoa.stages) == ["collection", "ml", *["finishing"] * (qoa.kind == "buildings")]
+    for stage in qoa.stages.values():
+        assert stage.seconds + 0.01 >= sum(phase.seconds for phase in stage.phases) > 0
+    assert qoa.cost == pytest.approx(sum(stage.cost for stage in qoa.stages.values()))
+    assert qoa.labels_vouched_for == (qoa.kind == "elements")
+    assert qoa.data_quality["rows"] == sum(summary.statuses.values())
+    assert qoa.accuracy[0].macro_f1 == summary.validation[0].macro_f1
+
+
+def test_a_saved_model_reports_its_validation_as_that_of_its_training(element_results, read_page, tmp_path):
+    typolith.classify(element_results / "extract", model=element_results / "model", out=tmp_path)
+    qoa = Qoa.load(tmp_path)
+    assert qoa.accuracy[0].split.endswith("of the training data")
+    assert [phase.name for phase in qoa.stages["collection"].phases] == ["Copying the extract"]
+    assert "Predicted with a saved model" in read_page(tmp_path).text
