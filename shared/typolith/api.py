@@ -59,14 +59,14 @@ def occupancy(
     """
     import geopandas
 
+    from typolith.gis.writing import with_input
+
     if out is None:
         options["format"] = "parquet"
     with tempfile.TemporaryDirectory(prefix="typolith-") as folder:
         spec = parse_spec(OccupancySpec, _as_files({"files": footprints, **options}, Path(folder)))
         results = Path(out or Path(folder, "results"))
         outcome = run_job(spec, results, Progress())
-        from typolith.gis.writing import with_input
-
         frame = with_input(outcome.table, results / "extract")
     if isinstance(footprints, geopandas.GeoDataFrame):
         frame.index = footprints.index

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, ValidationError
 
-from typolith.bim.situations import SITUATIONS
+from typolith.bim.situations import PRIORS, SITUATIONS
 from typolith.errors import InputError
 from typolith.learn.blend import Blend
+from typolith.learn.calibration import TRUSTING
 from typolith.learn.features import Floats, Ints
 from typolith.learn.model import Model
 from typolith.spec import Input
@@ -57,9 +58,16 @@ class ElementModel:
     def classes(self) -> list[str]:
         return list(self.model.info.classes)
 
+    @property
+    def has_paper_learner(self) -> bool:
+        return "examples" in self.model.fitted
+
     def _check(self) -> None:
         types, examples = self.model.tables["types"], self.model.tables["examples"]
         targets = np.concatenate([types.target, examples.target])
+        signals = (
+            set(TRUSTING) if self.has_paper_learner else {name for prior in PRIORS.values() for name in prior}
+        )
         if not (
             targets.dtype.kind == "i"
             and 0 <= targets.min() <= targets.max() < len(self.classes)
@@ -67,6 +75,7 @@ class ElementModel:
             and types.type.dtype == examples.type.dtype == "str"
             and len(examples) == self.blend.settings.example_count
             and {"feature", "low", "high"} <= set(self.model.tables["profile"])
+            and all(set(each.signals) <= signals for each in self.model.info.calibrations.values())
             and set(SITUATIONS) <= set(self.blend.settings.mixes) & set(self.model.info.calibrations)
         ):
             raise ValueError

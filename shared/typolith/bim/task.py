@@ -113,7 +113,7 @@ class ElementTask:
         details = opened.details
         with self._progress.phase("Making features"):
             chosen = self._labels_for(opened)
-            ignore, paper = [*details.ignore, *self._spec.ignore], "examples" in model.fitted
+            ignore, paper = [*details.ignore, *self._spec.ignore], opened.has_paper_learner
             described = self._described(details.left_out, ignore, details.inputs, paper, details.resolution)
         labels = chosen.values.mask(np.full(len(chosen.values), blind))
         return self._outcome(opened, described, chosen, labels, np.zeros(len(labels), bool), [])

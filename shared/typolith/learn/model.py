@@ -121,6 +121,10 @@ def _read(folder: Path) -> Model:
         arrays = {key: _numbers(folder / f"{name}.{key}.npy") for key in saved.arrays}
         learners[name] = Fitted(saved.learner, saved.class_count, saved.settings, arrays)
         learner_named(saved.learner).check(learners[name])
+    if any(
+        len(each.class_offsets) != len(manifest.info.classes) for each in manifest.info.calibrations.values()
+    ):
+        raise ValueError("a calibration does not fit its classes")
     if "main" not in learners:
         raise ValueError("it has no main learner")
     tables = {name: pd.read_parquet(folder / f"{name}.parquet") for name in manifest.tables}

@@ -1,0 +1,62 @@
+import pandas as pd
+import pytest
+
+from ifc_builder import IfcBuilder
+from typolith_cli.main import main
+
+
+def run(*arguments):
+    with pytest.raises(SystemExit) as stop:
+        main([str(argument) for argument in arguments])
+    return stop.value.code
+
+
+@pytest.fixture
+def house(tmp_path):
+    model = IfcBuilder()
+    for number in range(4):
+        wall = model.element("IfcWall", "=Wall [b]", box=(4, 0.2, 3), at=(5 * number, 0, 0))
+        slab = model.element("IfcSlab", "Slab", box=(4, 4, 0.2), at=(5 * number, 1, 0))
+        model.classify([wall], "Codes", "21.10")
+        model.classify([slab], "Codes", "23.20")
+    return model.save(tmp_path / "house.ifc")
+
+
+def test_the_demo_runs_both_jobs_and_says_that_they_are_synthetic(tmp_path, capsys):
+    assert run("demo", "--out", tmp_path) == 0
+    assert "synthetic" in capsys.readouterr().out
+    for job, predictions in (("elements", "predictions.csv"), ("buildings", "predictions.gpkg")):
+        assert {predictions, "model", "extract", "qoa.json", "report.html"} <= {
+            p.name for p in (tmp_path / job).iterdir()
+        }
+
+
+def test_a_run_on_its_own_extract_and_model_keeps_the_model(house, tmp_path):
+    out = tmp_path / "out"
+    assert run("classify", house, "--out", out, "--inputs", "shape,text") == 0
+    first, model = (
+        pd.read_csv(out / "predictions.csv", dtype=str),
+        (out / "model" / "model.json").read_bytes(),
+    )
+    assert run("classify", out / "extract", "--model", out / "model", "--out", out) == 0
+    assert pd.read_csv(out / "predictions.csv", dtype=str).predicted.equals(first.predicted)
+    assert set(first.predicted) == {"21.10", "23.20"}
+    assert (out / "model" / "model.json").read_bytes() == model
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "words"),
+    [
+        (lambda text: text[: len(text) // 2], [], "truncated"),
+        (lambda text: b"", [], "empty"),
+        (lambda text: text, ["--label", "system:Nope"], "system:Codes"),
+        (lambda text: text.replace(b"23.20", b"21.10"), ["--label", "system:Codes"], "two categories"),
+        (lambda text: text, ["--precision", "95"], "--precision"),
+        (lambda text: text, ["--model", "nowhere"], "model.json"),
+    ],
+)
+def test_bad_input_exits_2_with_its_cause_and_leaves_nothing(house, tmp_path, capsys, change, options, words):
+    house.write_bytes(change(house.read_bytes()))
+    assert run("classify", house, *options, "--out", tmp_path / "out") == 2
+    assert words in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,54 @@
+import subprocess
+import sys
+
+import geopandas
+import pandas as pd
+import pytest
+
+import typolith
+from typolith.bim.synthetic import write_building
+from typolith.gis.synthetic import write_town
+
+
+@pytest.fixture(scope="module")
+def building(tmp_path_factory):
+    path = tmp_path_factory.mktemp("building") / "building.ifc"
+    return path, write_building(path)
+
+
+def test_classify_returns_the_table_and_a_model_that_can_be_applied(building):
+    path, truth = building
+    table, model = typolith.classify(path, labels=truth.dropna()[["global_id", "label"]])
+    assert sorted(table.global_id) == sorted(truth.global_id)
+    assert typolith.classify([str(path)], model=model).table.predicted.equals(table.predicted)
+
+
+def test_a_plain_script_runs_without_the_heavy_libraries(building):
+    script = (
+        f"import sys, typolith; table, model = typolith.classify({str(building[0])!r});"
+        "heavy = {'sklearn', 'tensorflow', 'keras', 'open3d', 'geopandas', 'boto3'};"
+        "print(len(table), *heavy & set(sys.modules))"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert done.stdout.split() == [str(len(building[1]))]
+
+
+def test_a_wrong_option_is_named(building):
+    with pytest.raises(typolith.InputError, match="--precison"):
+        typolith.classify(building[0], precison=0.9)
+
+
+def test_occupancy_takes_and_returns_a_geodataframe(tmp_path):
+    town = write_town(tmp_path, buildings=400)
+    footprints = geopandas.read_parquet(town.footprints).rename_geometry("outline")
+    footprints = footprints.assign(ward=pd.Categorical(["north"] * len(footprints)), label="mine")
+    footprints.index = [f"b{number}" for number in range(len(footprints))]
+    result = typolith.occupancy(
+        footprints, label="occupancy", flood=geopandas.read_parquet(town.flood), classes=2
+    )
+    assert result.geometry.equals(footprints.geometry)
+    assert result.active_geometry_name == "outline"
+    assert result.ward.equals(footprints.ward)
+    assert (result == "mine").all().sum() == 1
+    assert set(result.predicted) == {"Residential", "Other"}
+    assert result.attrs["summary"]["flood"]
