@@ -1,6 +1,10 @@
 """`typolith serve`, `worker collect` and `worker ml` on moto, each in its role from the template."""
 
+import importlib.util
 import json
+import os
+import re
+import sys
 
 import httpx
 import pytest
@@ -16,6 +20,7 @@ from typolith.jobs.events import event_for
 from typolith.jobs.refusals import UnavailableError
 
 ROLES = {"gateway": "Gateway", "collect": "Collector", "ml": "Ml"}
+MODULES = {"scikit-learn": "sklearn", "imbalanced-learn": "imblearn"}
 ANYTHING = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "*", "Resource": "*"}]}
 
 
@@ -59,12 +64,28 @@ def credentials(deployment, monkeypatch):
         yield assumed
 
 
-def test_the_roles_are_enough_for_both_kinds_of_job(
+def as_in_its_image(service, folder):
+    """Settings under which the libraries that the service's image leaves out cannot be imported."""
+    left_out = re.search(f"^{service}\\w*: (.*)", (ROOT / "docker/left-out.txt").read_text(), re.MULTILINE)[1]
+    (folder / service).mkdir()
+    for library in left_out.split():
+        module = MODULES.get(library, library.replace("-", "_"))
+        assert importlib.util.find_spec(module)
+        (folder / service / f"{module}.py").write_text("raise ModuleNotFoundError('not in this image')")
+    return {"PYTHONPATH": os.pathsep.join([str(folder / service), *sys.path])}
+
+
+def test_the_roles_and_images_are_enough_for_both_kinds_of_job(
     deployment, credentials, small_model, small_town, tmp_path
 ):
     def environment_of(service):
         keys = {name.upper(): value for name, value in credentials[service].items()}
-        return deployment.environment() | keys | {"TYPOLITH_SWEEP_SECONDS": "2"}
+        return (
+            deployment.environment()
+            | keys
+            | as_in_its_image(service, tmp_path)
+            | {"TYPOLITH_SWEEP_SECONDS": "2"}
+        )
 
     backend, notices = (
         deployment.backend(deployment.session(**credentials["operator"])),
