@@ -19,7 +19,7 @@ from typolith.threads import chunks
 
 CHUNK_ROWS = 65_536
 SITUATIONS = list(Situation)
-BLOCK, AWAY, BARE = (SITUATIONS.index(name) for name in (Situation.BLOCK, Situation.AWAY, Situation.BARE))
+NEAR, BLOCK, ALONE, AWAY, BARE = range(len(SITUATIONS))
 
 
 @dataclass
@@ -77,6 +77,9 @@ def answer(stock: Stock, model: Model, details: Details) -> Answers:
             signals(answers.probabilities[here], predicted), predicted
         )
         answers.informative[here] = calibration.informative
+    if not answers.checked:
+        ceiling = new_region.most_confidence(list(model.info.classes), shares)[answers.predicted]
+        np.minimum(answers.confidence, ceiling, out=answers.confidence, where=answers.situations >= AWAY)
     return answers
 
 
@@ -107,9 +110,9 @@ def _at_home(stock: Stock, model: Model, details: Details, buildings: Ints, answ
         answers.probabilities[some] = boosted.probabilities(committee, matrix, members[some])
         answers.situations[some], answers.votes[some] = situations(labels), votes_nearby(labels, shares)
     unlabelled = buildings[stock.targets[buildings] < 0]
-    answers.probabilities[unlabelled] = agreed(
-        stock, unlabelled, answers.probabilities[unlabelled], details.agreement
-    )
+    second = agreed(stock, unlabelled, answers.probabilities[unlabelled], details.agreement)
+    apart = answers.situations[unlabelled] != NEAR  # a label next door says more than a prediction
+    answers.probabilities[unlabelled[apart]] = second[apart]
 
 
 def _away(stock: Stock, model: Model, details: Details, buildings: Ints, answers: Answers) -> None:

@@ -17,6 +17,9 @@ TRUST = 0.7
 """The power to which the learner's evidence is raised."""
 FAVOUR = 0.2
 AGREEMENT = 0.5
+STEEPEST = 1.15
+"""The most that confidence may rise with the log odds."""
+RARE_CONFIDENCE = 0.87
 
 LOCAL = re.compile(r"^(?!osm_).*_(\d{3}m|m2)$|^(county_|heading_|longitude$|latitude$)")
 """Position, and measures of a whole district. They mark places within one region, and mislead in the next."""
@@ -70,4 +73,16 @@ def adjusted(
 
 def cautious(calibration: Calibration) -> Calibration:
     """Another region is harder than the far end of this one, which is all that validation can see."""
-    return calibration
+    limits = [STEEPEST if name == "odds" else 0 for name in calibration.signals]
+    return calibration.model_copy(
+        update={
+            "weights": np.minimum(calibration.weights, limits).tolist(),
+            "class_offsets": np.minimum(calibration.class_offsets, 0).tolist(),
+        }
+    )
+
+
+def most_confidence(classes: list[str], shares: Floats) -> Floats:
+    """The ceiling for each class. What counts as a shop or a school differs too much between sources."""
+    usual = classes.index(RESIDENTIAL) if RESIDENTIAL in classes else shares.argmax()
+    return np.where(np.arange(len(classes)) == usual, 1, RARE_CONFIDENCE)

@@ -133,7 +133,10 @@ class _Lessons:
     def matrix(self, view: Situation, buildings: Ints, same_point: bool = True) -> Floats:
         if view == Situation.BLOCK:
             folds = self.folds[buildings]
-            parts = [self.known[fold].features(buildings[folds == fold]) for fold in sorted(set(self.details.folds))]
+            parts = [
+                self.known[fold].features(buildings[folds == fold])
+                for fold in sorted(set(self.details.folds))
+            ]
             labels = np.vstack(parts)[np.argsort(np.argsort(folds, kind="stable"))]
         else:
             labels = self.known[view].features(buildings, same_point)
@@ -151,7 +154,9 @@ class _Lessons:
         features = Features(pd.DataFrame(np.vstack(matrices), columns=names, copy=False))
         buildings = np.concatenate(lessons)
         targets, folds = self.stock.targets[buildings], self.folds[buildings]
-        return boosted.fit_committee(features, targets, np.concatenate(weights), len(self.classes), folds, HOME_EFFORT)
+        return boosted.fit_committee(
+            features, targets, np.concatenate(weights), len(self.classes), folds, HOME_EFFORT
+        )
 
     def judge(self, committee: Fitted, view: Situation, buildings: Ints) -> tuple[Floats, Ints]:
         """The probabilities from the member that never saw each building, and the situation that it was in."""

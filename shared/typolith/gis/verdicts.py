@@ -6,17 +6,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from typolith.gis.answering import SITUATIONS, Answers
+from typolith.gis.answering import AWAY, NEAR, SITUATIONS, Answers
 from typolith.gis.details import Details
 from typolith.gis.kinds import KINDS, kinds_of, rare_kinds
 from typolith.gis.new_region import MAP_EVIDENCE, broad_classes, map_findings
 from typolith.gis.stock import FOREIGN, UNLABELLED, Stock
 from typolith.learn.features import Floats, Ints, Mask
-from typolith.learn.status import entropy, statuses
+from typolith.learn.status import entropy, statuses, surest
 from typolith.spec import OccupancySpec
 
 UNKNOWN_CONFIDENCE = 0.5
 """The most for a kind of building that validation could not have tested."""
+MARGIN = 0.8
+"""The part of the allowed errors to spend. The rest is kept for whole blocks that go wrong together."""
 SUSPECT_CHANCE = 0.02
 SUSPECT_LIFT = 0.15
 """A suspect label is this much less likely on its building than on one picked at random."""
@@ -52,7 +54,9 @@ def judge(stock: Stock, answers: Answers, details: Details, spec: OccupancySpec)
     unknown, spread = rare & ~labelled, entropy(answers.probabilities)
     confidence = np.where(unknown, np.minimum(answers.confidence, UNKNOWN_CONFIDENCE), answers.confidence)
     too_spread = spread > (np.inf if spec.max_entropy is None else spec.max_entropy)
-    accepted = (confidence >= spec.precision) & answers.informative & ~unknown & ~too_spread
+    accepted = _accepted(
+        stock, answers, answers.informative & ~labelled & ~unknown & ~too_spread, spec.precision
+    )
 
     targets = stock.targets.clip(0)
     chance = answers.probabilities[np.arange(len(stock)), targets]
@@ -78,6 +82,18 @@ def judge(stock: Stock, answers: Answers, details: Details, spec: OccupancySpec)
     return Verdicts(status, confidence, spread, kinds, unknown, doubts)
 
 
+def _accepted(stock: Stock, answers: Answers, eligible: Mask, precision: float) -> Mask:
+    """At home, each class's surest rows meet the precision together. Elsewhere each must meet it alone."""
+    accepted = eligible & (answers.confidence >= precision)
+    home = eligible & (answers.situations < AWAY)
+    if home.any():
+        stricter = 1 - MARGIN * (1 - precision)
+        accepted[home] |= surest(
+            answers.confidence[home], answers.predicted[home], stock.points[home], stricter
+        )
+    return accepted
+
+
 def reasons(stock: Stock, answers: Answers, verdicts: Verdicts, classes: list[str]) -> pd.Series:
     """What kind of building it is, what speaks for the prediction, and what keeps it from being sure."""
     buildings, predicted = np.arange(len(stock)), answers.predicted
@@ -85,7 +101,7 @@ def reasons(stock: Stock, answers: Answers, verdicts: Verdicts, classes: list[st
     others[buildings, predicted] = -1
     named = np.where(verdicts.doubts == 6, stock.targets, others.argmax(axis=1) * (verdicts.doubts >= 4))
     votes = np.nan_to_num(answers.votes)
-    voted = np.where((answers.situations == 0) & (votes.max(axis=1) >= 0.7), votes.argmax(axis=1) + 1, 0)
+    voted = np.where((answers.situations == NEAR) & (votes.max(axis=1) >= 0.7), votes.argmax(axis=1) + 1, 0)
     parts = (
         verdicts.kinds,
         answers.situations,
