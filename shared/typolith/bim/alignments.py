@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from typolith.bim.entities import Entity, Model, instances, number, one
-from typolith.bim.limited import Child, Limits, StoppedError
 from typolith.bim.placements import Matrix
+from typolith.limited import Child, Limits, StoppedError
 
 LIMITS = Limits(seconds=30, memory=4 * 2**30)
 

@@ -14,10 +14,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from typolith.bim.limited import Child, Limits, StoppedError
 from typolith.bim.meshers import Batch, RawMesh, ifclite_meshes, ifcopenshell_meshes
 from typolith.bim.placements import MAX_COORDINATE
 from typolith.errors import InputError
+from typolith.limited import Child, Limits, StoppedError
 from typolith.threads import chunks, map_threads, thread_count
 
 SECONDS: dict[Callable, float] = {ifclite_meshes: 4.0, ifcopenshell_meshes: 15.0}

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from typolith.bim.inputs import Source
-from typolith.bim.limited import Child, Limits, StoppedError
 from typolith.errors import InputError, TypolithError
+from typolith.limited import Child, Limits, StoppedError
 
 if TYPE_CHECKING:
     import numpy as np

@@ -24,7 +24,7 @@ from typolith.errors import TypolithError
 from typolith.threads import thread_count
 
 Item = TypeVar("Item")
-START = "import sys; sys.path[:] = sys.argv[2:]; from typolith.bim.limited import serve; serve(sys.argv[1])"
+START = "import sys; sys.path[:] = sys.argv[2:]; from typolith.limited import serve; serve(sys.argv[1])"
 WALL_PER_CPU_SECOND = 20
 """The clock's limit only backs up the processor's, which gives the same results on a busy machine."""
 

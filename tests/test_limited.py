@@ -2,9 +2,9 @@ import psutil
 import pytest
 
 from faulty_work import count_then
-from typolith.bim import limited
-from typolith.bim.limited import Child, Limits, StoppedError
+from typolith import limited
 from typolith.errors import InputError
+from typolith.limited import Child, Limits, StoppedError
 
 LIMITS = Limits(seconds=30, memory=2**27)
 
