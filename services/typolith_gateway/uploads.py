@@ -21,6 +21,8 @@ from typolith_gateway.middleware import allow_body
 from typolith_gateway.openapi import ONE_FILE, RAW_BYTES
 from typolith_gateway.submissions import allow_form
 
+WRITE_BYTES = 2 << 20
+
 router = APIRouter(prefix="/uploads", tags=["uploads"])
 
 
@@ -60,8 +62,14 @@ async def upload_part(
     upload = await run_in_threadpool(Uploads(backend).get, team, upload_id)
     allow_body(request, PART_BYTES, "Send the parts that the upload lists.")
     with tempfile.TemporaryFile() as file:
+        chunks: list[bytes] = []
         async for chunk in request.stream():
-            await run_in_threadpool(file.write, chunk)
+            chunks.append(chunk)
+            # A hand-over to a thread for each small chunk would slow every other request.
+            if sum(map(len, chunks)) >= WRITE_BYTES:
+                await run_in_threadpool(file.writelines, chunks)
+                chunks.clear()
+        await run_in_threadpool(file.writelines, chunks)
         await run_in_threadpool(Uploads(backend).add_part, upload, number, file)
 
 

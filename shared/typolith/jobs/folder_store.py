@@ -84,11 +84,10 @@ class FolderStore:
         return Entry(key, status.st_size, modified, f"{status.st_size}-{status.st_mtime_ns}")
 
     def entries(self, prefix: str, after: str = "") -> Iterator[Entry]:
-        keys = [
-            f"{Path(folder).relative_to(self._folder).as_posix()}/{name}"
-            for folder, _, names in os.walk(self._path(prefix.removesuffix("/")))
-            for name in names
-        ]
+        keys: list[str] = []
+        for folder, _, names in os.walk(self._path(prefix.removesuffix("/"))):
+            start = Path(folder).relative_to(self._folder).as_posix()
+            keys += [f"{start}/{name}" for name in names]
         for key in sorted(keys):
             if key > after:
                 with suppress(MissingError):

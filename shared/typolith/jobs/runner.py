@@ -86,8 +86,9 @@ class Runner:
 
     def close(self) -> None:
         with self._replacing:
-            self._closed = True
-            self._kill()
+            if not self._closed:
+                self._closed = True
+                self._kill()
 
     def _watch(
         self,
