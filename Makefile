@@ -2,13 +2,15 @@
 PYTHON ?= python3
 UV ?= $(shell command -v uv || echo .tools/uv/bin/uv)
 RUN = $(UV) run --locked
+APP = services/typolith_gateway/static/index.html
+HAS_NPM = $(shell command -v npm)
 
-.PHONY: demo test chaos test-localstack images deploy lint wheel uv
+.PHONY: demo test chaos test-localstack images deploy lint web wheel uv
 
 demo: uv
 	$(RUN) --no-dev typolith demo
 
-test: uv
+test: uv $(if $(HAS_NPM),web)
 	$(RUN) pytest -n auto --maxprocesses 4 --dist loadfile
 
 chaos: uv
@@ -34,13 +36,23 @@ images:
 deploy: uv
 	$(RUN) --no-dev python infra/deploy.py $(PARAMETERS)
 
-lint: uv
+lint: uv $(if $(HAS_NPM),web/node_modules)
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
 	$(RUN) lint-imports
+	$(if $(HAS_NPM),npm --prefix web run check)
 
-wheel: uv
+web: $(APP)
+
+$(APP): web/node_modules web/index.html web/vite.config.js $(shell find web/src)
+	npm --prefix web run build
+
+web/node_modules: web/package-lock.json
+	npm --prefix web ci --ignore-scripts
+	touch $@
+
+wheel: uv web
 	$(UV) build
 
 uv:
