@@ -69,9 +69,19 @@ def occupancy(
         outcome = run_job(spec, results, Progress())
         frame = with_input(outcome.table, results / "extract")
     if isinstance(footprints, geopandas.GeoDataFrame):
-        frame.index = footprints.index
+        frame = _beside(footprints, frame, list(outcome.table))
     frame.attrs["summary"] = outcome.summary.model_dump()
     return frame
+
+
+def _beside(footprints: "GeoDataFrame", results: "GeoDataFrame", ours: list[str]) -> "GeoDataFrame":
+    """The caller's own index and columns, whose types a file would lose, with ours after them."""
+    from typolith.gis.layer import free_name
+
+    taken = [*ours, *map(str, footprints.columns)]
+    renamed = {name: free_name(f"input_{name}", taken) for name in ours if name in footprints}
+    answers = results.drop(columns=results.geometry.name).iloc[:, -len(ours) :]
+    return footprints.rename(columns=renamed).assign(**{name: cells.array for name, cells in answers.items()})
 
 
 def evaluate(files: Any, out: AnyPath | None = None, folds: int = 3, **options: Any) -> "Evaluation":
@@ -109,6 +119,13 @@ def export(
         )
 
 
+def _storable(frame: "GeoDataFrame") -> "GeoDataFrame":
+    """Parquet takes only names that are text, and columns of one type."""
+    kinds = {name: pd.api.types.infer_dtype(cells) for name, cells in frame.items() if cells.dtype == object}
+    mixed = [name for name, kind in kinds.items() if kind in ("mixed", "mixed-integer")]
+    return frame.astype(dict.fromkeys(mixed, "str")).rename(columns=str)
+
+
 def _as_files(options: dict[str, Any], folder: Path) -> dict[str, Any]:
     """The options with each object in memory saved in the folder, since the stages read files."""
 
@@ -118,9 +135,10 @@ def _as_files(options: dict[str, Any], folder: Path) -> dict[str, Any]:
         if isinstance(value, Model):
             value.save(path := folder / name)
         elif hasattr(type(value), "crs"):
-            value.to_parquet(path := folder / f"{name}.parquet", index=False)
+            _storable(value).to_parquet(path := folder / f"{name}.parquet", index=False)
         elif isinstance(value, pd.DataFrame):
-            value.to_csv(path := folder / f"{name}.csv", index=False)
+            # Codes with gaps are floats in pandas, and 21 must not become "21.0".
+            value.convert_dtypes().to_csv(path := folder / f"{name}.csv", index=False)
         else:
             return value
         return path

@@ -3,6 +3,7 @@
 import csv
 import datetime
 import gzip
+import io
 import re
 import zlib
 from collections import Counter
@@ -16,6 +17,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from typolith.errors import InputError
+from typolith.workbooks import read_workbook
 
 Column = str | tuple[str, ...]
 """A column's name, or its name and then other headings that it goes by, the likeliest first."""
@@ -23,6 +25,11 @@ Column = str | tuple[str, ...]
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 SEPARATORS = ",;\t|"
 HEADER_SEARCH_ROWS = 50
+MAX_CSV_BYTES = 8 * 2**30
+MAX_CSV_CELLS = 500_000_000
+MAX_CSV_LINES = 25_000_000
+MAX_LINE_BYTES = 64 * 2**20
+MAX_COLUMNS = 16_384
 
 # What a spreadsheet would run as a formula. Apostrophes before it are matched so that escaping can be undone.
 FORMULA = r"'*(?:[\t\r]|\s*[=@]|\s*[-+].*[^-+\s])"
@@ -171,15 +178,35 @@ def _tidy(
     return table.assign(**{name: "" for name, *_ in map(_headings, optional) if name not in table})
 
 
+def _open_bytes(path: Path) -> Any:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
 def _open_text(path: Path, errors: str) -> IO[str]:
-    if path.suffix.lower() == ".gz":
-        return gzip.open(path, "rt", encoding="utf-8-sig", errors=errors, newline="")
-    return path.open(encoding="utf-8-sig", errors=errors, newline="")
+    return io.TextIOWrapper(_open_bytes(path), encoding="utf-8-sig", errors=errors, newline="")
+
+
+def _count_lines(path: Path) -> int:
+    """In little memory, so that a file past a limit is refused before it is held."""
+    lines = 0
+    with _open_bytes(path) as stream:
+        while block := stream.read(MAX_LINE_BYTES):
+            ends = block.count(b"\n") or block.count(b"\r")
+            if not ends and len(block) == MAX_LINE_BYTES:
+                raise _too_large(path, f"{MAX_LINE_BYTES // 2**20} MB in one line")
+            if (lines := lines + ends) > MAX_CSV_LINES or stream.tell() > MAX_CSV_BYTES:
+                raise _too_large(path, f"{MAX_CSV_LINES:,} lines or {MAX_CSV_BYTES // 2**30} GB")
+    return lines
+
+
+def _too_large(path: Path, limit: str) -> InputError:
+    return InputError(f"{path.name} is over the limit of {limit}. Keep only the rows and columns needed.")
 
 
 def _csv_tables(
     path: Path, required: Sequence[Column], optional: Sequence[Column], errors: str
 ) -> Iterator[pd.DataFrame]:
+    line_count = _count_lines(path)
     with _open_text(path, errors) as stream:
         # Cut short, since one cell of WKT can pass the csv module's limit.
         lines = [line[:20_000] for line in islice(stream, HEADER_SEARCH_ROWS)]
@@ -196,6 +223,8 @@ def _csv_tables(
     _, separator, first = max(layouts, key=lambda layout: layout[0])
     with _open_text(path, errors) as stream:
         header = next(csv.reader(islice(stream, first, None), delimiter=separator, skipinitialspace=True))
+        if len(header) > MAX_COLUMNS or len(header) * line_count > MAX_CSV_CELLS:
+            raise _too_large(path, f"{MAX_COLUMNS:,} columns or {MAX_CSV_CELLS:,} cells")
         spare = len(header)  # room for trailing separators, and for a cell split in two
         cells = pd.read_csv(
             stream,
@@ -214,18 +243,7 @@ def _csv_tables(
 def _workbook_tables(
     path: Path, required: Sequence[Column], optional: Sequence[Column]
 ) -> Iterator[pd.DataFrame]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        with CalamineWorkbook.from_path(path) as book:
-            sheets = {
-                name: _sheet_rows(book, name, path.suffix.lower() != ".ods") for name in book.sheet_names
-            }
-    except CalamineError as error:
-        raise InputError(
-            f"{path.name} cannot be read as a workbook ({error}). Save it again as .xlsx, with no password."
-        ) from None
-    for sheet, rows in sheets.items():
+    for sheet, rows in read_workbook(path).items():
         if (first := _header_row(rows[:HEADER_SEARCH_ROWS], required)) is None:
             continue
         header, body = [_cell_text(cell) for cell in rows[first]], rows[first + 1 :]
@@ -239,16 +257,6 @@ def _workbook_tables(
                 )
         text = [[_cell_text(cell) for cell in cells] for cells in body]
         yield _tidy(pd.DataFrame(text, columns=range(len(header)), dtype="str"), header, positions, optional)
-
-
-def _sheet_rows(book: Any, name: str, has_merges: bool) -> list[list[Any]]:
-    """A cell that is merged over several rows gives its value to each."""
-    sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
-    rows = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges if has_merges else ():
-        for row in rows[top + 1 : bottom + 1]:
-            row[left : left + 1] = rows[top][left : left + 1]
-    return rows
 
 
 def _cell_text(cell: Any) -> str:

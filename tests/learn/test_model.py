@@ -1,6 +1,7 @@
 """A model from a stranger is refused unless all of it is sound."""
 
 import json
+import os
 import pickle
 import shutil
 
@@ -14,7 +15,7 @@ import typolith
 from typolith.bim.synthetic import write_building
 from typolith.errors import InputError
 from typolith.jobs import stages
-from typolith.learn.model import load_model
+from typolith.learn.model import load_model, seal
 from typolith.progress import Progress
 from typolith.spec import ClassifySpec
 
@@ -41,6 +42,7 @@ def edit_manifest(model, edit):
     manifest = json.loads((model / "model.json").read_text())
     edit(manifest)
     (model / "model.json").write_text(json.dumps(manifest))
+    seal(model)
 
 
 def test_a_model_is_only_json_parquet_and_arrays(model):
@@ -54,6 +56,7 @@ def test_a_pickle_is_refused_and_not_run(model, tmp_path):
 
     np.save(model / "main.left.npy", np.array([Payload()], object), allow_pickle=True)
     (model / "main.right.npy").write_bytes(pickle.dumps(Payload()))
+    seal(model)
     with pytest.raises(InputError, match="damaged"):
         load_model(model)
     assert not (tmp_path / "ran").exists()
@@ -81,6 +84,33 @@ def test_an_edited_manifest_is_refused(model, results, edit, words):
         apply(model, results)
 
 
+@pytest.mark.parametrize("name", ["main.threshold.npy", "types.parquet", "model.json"])
+def test_one_changed_byte_is_refused(model, name):
+    data = bytearray((model / name).read_bytes())
+    data[data.find(b"Ifc") if name == "model.json" else len(data) // 2] ^= 1
+    (model / name).write_bytes(data)
+    with pytest.raises(InputError, match=f"{name} is not as it was saved"):
+        load_model(model)
+
+
+def test_a_pipe_is_refused_and_not_waited_on(model):
+    (model / "main.left.npy").unlink()
+    os.mkfifo(model / "main.left.npy")
+    with pytest.raises(InputError, match=r"main\.left\.npy is missing"):
+        load_model(model)
+
+
+@pytest.mark.parametrize(("name", "size"), [("main.left.npy", 5 * 2**30), ("model.json", 2**29)])
+def test_a_model_past_a_limit_is_refused_unread(model, name, size):
+    os.truncate(model / name, size)
+    with pytest.raises(InputError, match="over the limit"):
+        load_model(model)
+
+
+def test_the_results_that_hold_a_model_stand_for_it(results):
+    assert load_model(results).id == load_model(results / "model").id
+
+
 def test_a_model_of_the_other_job_is_refused(model):
     with pytest.raises(InputError, match="is for elements"):
         load_model(model, "buildings")
@@ -88,6 +118,7 @@ def test_a_model_of_the_other_job_is_refused(model):
 
 def test_a_table_that_points_outside_the_classes_is_refused(model, results):
     pd.read_parquet(model / "types.parquet").assign(target=999).to_parquet(model / "types.parquet")
+    seal(model)
     with pytest.raises(InputError, match="do not fit"):
         apply(model, results)
 

@@ -91,13 +91,11 @@ def _manifest(sources: list[Source], readings: list[Reading], resolution: int) -
 
 
 def _reuse(spec: ClassifySpec, folder: Path) -> None:
-    from typolith.bim.extract import ElementExtract
+    from typolith.bim.extract_check import given_extract
     from typolith.bim.storing import copy_extract
 
     if len(spec.files) > 1:
         raise InputError(
             "A folder cannot be combined with other inputs. Give one extract, or only IFC files."
         )
-    given = spec.files[0]
-    extract = ElementExtract.load(given / "extract" if (given / "extract").is_dir() else given)
-    copy_extract(extract, spec.resolution, folder)
+    copy_extract(given_extract(spec.files[0]), spec.resolution, folder)

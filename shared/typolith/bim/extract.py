@@ -7,16 +7,18 @@ import json
 from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
+from pydantic import Field, TypeAdapter
 
-from typolith.bim.inputs import source_path
+from typolith.bim.inputs import checked_schema, source_path
 from typolith.bim.meshes import Meshes
 from typolith.errors import InputError
+from typolith.stored import as_frame, regular
 
 FORMAT_VERSION = 1
 MANIFEST = "extract.json"
@@ -26,10 +28,10 @@ BOX = ("x_min", "y_min", "z_min", "x_max", "y_max", "z_max")
 
 @dataclass(frozen=True)
 class Manifest:
-    files: list[str]
+    files: list[Annotated[str, Field(pattern="^[^/\0]+$")]]
     schemas: list[str]
     """Of each file, as its header names it."""
-    resolution: int
+    resolution: Annotated[int, Field(ge=0, le=64)]
     notes: list[str] = field(default_factory=list)
     kind: str = "elements"
     format_version: int = FORMAT_VERSION
@@ -47,13 +49,13 @@ class ElementExtract:
     def load(cls, folder: Path) -> Self:
         remedy = "Give the IFC files instead."
         try:
-            stored = json.loads((folder / MANIFEST).read_bytes())
+            stored = json.loads(regular(folder / MANIFEST).read_bytes())
             if stored["kind"] != "elements":
                 raise InputError(f"{folder.name} is an extract of {stored['kind']}, not elements. {remedy}")
             if stored["format_version"] != FORMAT_VERSION:
                 raise InputError(f"{folder.name} was collected by another version of Typolith. {remedy}")
-            return cls(folder, Manifest(**stored))
-        except (OSError, ValueError, KeyError, TypeError):
+            return cls(folder, TypeAdapter(Manifest).validate_python(stored))
+        except (OSError, ValueError, KeyError, TypeError, RecursionError):
             raise InputError(
                 f"{folder.name} is not an extract: it has no valid {MANIFEST}. {remedy}"
             ) from None
@@ -72,7 +74,11 @@ class ElementExtract:
 
     def source(self, file: str) -> Path:
         """The kept copy of an input: unzipped, and otherwise byte for byte as it came."""
-        return source_path(self.folder, self.files.index(file))
+        path = source_path(self.folder, self.files.index(file))
+        if not path.is_file():
+            raise self._damaged(f"copy of {file}")
+        checked_schema(f"The extract's copy of {file}", path)
+        return path
 
     @cached_property
     def elements(self) -> pd.DataFrame:
@@ -133,10 +139,7 @@ class ElementExtract:
     @cached_property
     def meshes(self) -> Meshes:
         """The distinct shapes, each in its own frame with world z kept up."""
-        meshes = Meshes(**{part.name: self._array(part.name) for part in fields(Meshes)})
-        if not _is_sound(meshes):
-            raise self._damaged("faces.npy")
-        return meshes
+        return Meshes(**{part.name: self._array(part.name) for part in fields(Meshes)})
 
     @cached_property
     def grids(self) -> NDArray[np.uint8]:
@@ -146,7 +149,7 @@ class ElementExtract:
     def _table(self, name: str) -> pd.DataFrame:
         try:
             with pq.ParquetFile(self.folder / f"{name}.parquet") as file:
-                return file.read(use_threads=False).to_pandas(use_threads=False)
+                return as_frame(file.read(use_threads=False))
         except (OSError, ValueError):
             raise self._damaged(f"{name}.parquet") from None
 
@@ -158,19 +161,3 @@ class ElementExtract:
 
     def _damaged(self, name: str) -> InputError:
         return InputError(f"The extract's {name} is missing or damaged. Give the IFC files instead.")
-
-
-def _is_sound(meshes: Meshes) -> bool:
-    """Compiled loops trust these arrays, and an extract can come from anyone."""
-    for rows, starts, kind in (
-        (meshes.vertices, meshes.vertex_starts, np.float32),
-        (meshes.faces, meshes.face_starts, np.int32),
-    ):
-        if (rows.dtype, rows.shape[1:], starts.dtype, starts.ndim) != (kind, (3,), np.int64, 1):
-            return False
-        if starts[:1].tolist() + starts[-1:].tolist() != [0, len(rows)] or (np.diff(starts) < 0).any():
-            return False
-    if len(meshes.vertex_starts) != len(meshes.face_starts):
-        return False
-    counts = np.repeat(np.diff(meshes.vertex_starts), np.diff(meshes.face_starts))[:, None]
-    return bool(((meshes.faces >= 0) & (meshes.faces < counts)).all() and np.isfinite(meshes.vertices).all())

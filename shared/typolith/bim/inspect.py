@@ -22,8 +22,9 @@ MOST_LEVELS = 8
 def inspect_elements(files: list[Path]) -> Inspection:
     """The files are read but not meshed. An extract, or the results that hold one, will also do."""
     if len(files) == 1 and files[0].is_dir():
-        inner = files[0] / "extract"
-        return inspect_extract(ElementExtract.load(inner if inner.is_dir() else files[0]))
+        from typolith.bim.extract_check import given_extract
+
+        return inspect_extract(given_extract(files[0]))
     with tempfile.TemporaryDirectory(prefix="typolith-") as scratch:
         collect_without_shapes(files, Path(scratch, "extract"))
         return inspect_extract(ElementExtract.load(Path(scratch, "extract")))

@@ -16,7 +16,8 @@ from typolith.errors import InputError
 from typolith.gis import extract as names
 from typolith.gis.context import Area
 from typolith.gis.crs import crs_option
-from typolith.gis.extract import BuildingExtract, Context, Manifest, earlier_extract
+from typolith.gis.extract import BuildingExtract, Context, Manifest
+from typolith.gis.extract_check import earlier_extract
 from typolith.gis.footprints import footprint_quality, outlines_of, read_region, stacked
 from typolith.gis.measures import footprint_measures
 from typolith.gis.tiles import Footprints, Tile, tiles

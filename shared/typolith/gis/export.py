@@ -7,6 +7,7 @@ import pandas as pd
 
 from typolith.errors import InputError
 from typolith.gis.extract import BuildingExtract
+from typolith.gis.extract_check import given_extract
 from typolith.gis.labels import read_decisions, text_of
 from typolith.gis.occupancy import OTHERS, Scheme, broad_class, hazus_code, meaning
 from typolith.gis.writing import beside_input, read_answers, write_layer_csv, write_layer_parquet
@@ -40,7 +41,7 @@ def export_buildings(results: Path, to: str, out: Path, decisions: Path | None =
     if to not in FILES:
         raise InputError(f"Buildings cannot be exported to {to}. Choose one of {listed(FILES)}.")
     extract, summary, table = (
-        BuildingExtract.load(results / "extract"),
+        given_extract(results / "extract"),
         Summary.load(results),
         read_answers(results),
     )

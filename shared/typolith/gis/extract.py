@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from pydantic import ValidationError
 
 from typolith.errors import InputError
+from typolith.stored import as_frame
 from typolith.summary import Record
 
 MANIFEST = "buildings.json"
@@ -81,12 +82,12 @@ class BuildingExtract:
         between nearby rows are true distances anywhere. They are NaN where `problem` says why, and
         `problem` is empty for every other row.
         """
-        return self._table(PLACES).to_pandas()
+        return as_frame(self._table(PLACES))
 
     @cached_property
     def measures(self) -> pd.DataFrame:
         """Float32 numbers, NaN where missing. None depends on a label or on an input column."""
-        return self._table(MEASURES).to_pandas()
+        return as_frame(self._table(MEASURES))
 
     @cached_property
     def joined(self) -> pa.Table | None:
@@ -96,12 +97,12 @@ class BuildingExtract:
     @cached_property
     def matches(self) -> pd.DataFrame:
         """Which `feature` of `joined` belongs to which `row`, and whether it was `snapped` to it."""
-        return self._table(MATCHES).to_pandas()
+        return as_frame(self._table(MATCHES))
 
     @cached_property
     def flood(self) -> pd.Series | None:
         """Whether each row is `in` or `out` of the 100-year zone, or that is `unknown`."""
-        return self._table(FLOOD).to_pandas()["flood"] if (self.folder / FLOOD).exists() else None
+        return as_frame(self._table(FLOOD))["flood"] if (self.folder / FLOOD).exists() else None
 
     @cached_property
     def flood_zones(self) -> pa.Table | None:
@@ -109,21 +110,7 @@ class BuildingExtract:
         return self._table(FLOOD_ZONES) if (self.folder / FLOOD_ZONES).exists() else None
 
     def _table(self, name: str) -> pa.Table:
-        damaged = InputError(f"The extract's {name} is damaged. Run again on the original files.")
         try:
-            table = pq.ParquetFile(self.folder / name).read()
+            return pq.ParquetFile(self.folder / name).read()
         except (OSError, pa.ArrowException):
-            raise damaged from None
-        if name in (ROWS, MEASURES, FLOOD) and len(table) != len(self):
-            raise damaged
-        return table
-
-
-def earlier_extract(files: list[Path]) -> BuildingExtract | None:
-    """The extract that is given in place of input files, itself or as an earlier run's results folder."""
-    folders = [
-        folder for path in files for folder in (path, path / "extract") if (folder / MANIFEST).is_file()
-    ]
-    if folders and len(files) > 1:
-        raise InputError("An extract cannot be combined with other input. Give the original files together.")
-    return BuildingExtract.load(folders[0]) if folders else None
+            raise InputError(f"The extract's {name} is damaged. Run again on the original files.") from None

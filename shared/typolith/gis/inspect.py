@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 
 from typolith.gis.crs import Crs, crs_name, crs_option
-from typolith.gis.extract import earlier_extract
+from typolith.gis.extract_check import earlier_extract
 from typolith.gis.footprints import SHAPES, Region, footprint_quality, read_region, stacked
 from typolith.gis.labels import MAX_CLASSES, default_column, label_columns, text_of
 from typolith.gis.layer import GEOMETRY

@@ -1,28 +1,36 @@
 """The model file: a folder of JSON, Parquet and plain arrays that is safe to take from a stranger."""
 
 import hashlib
+import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, StringConstraints
+from pydantic import Field, StringConstraints, TypeAdapter
 
 from typolith.errors import InputError
 from typolith.learn.calibration import Calibration
 from typolith.learn.learner import MODULES, Fitted, learner_named
 from typolith.spec import Kind
+from typolith.stored import as_frame, regular, stored_array, stored_table
 from typolith.summary import Record, Score
 
 FORMAT_VERSION = 1
 MANIFEST = "model.json"
+CHECKSUMS = "checksums.json"
+MAX_BYTES = 4 * 2**30
+MAX_PART_BYTES = 256 * 2**20
+"""Of the manifest, and of each table once it is unpacked."""
+MAX_PARTS = 8
 PartName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,80}$")]
 
 
 class ModelInfo(Record):
     kind: Kind
-    classes: dict[str, str] = Field(min_length=2)
+    classes: dict[str, str] = Field(min_length=2, max_length=10_000)
     """Each class and its title, in the order of the probabilities."""
     label_source: str | None
     learner: str
@@ -50,7 +58,9 @@ class Model:
                 digest.update(array.tobytes())
         return digest.hexdigest()[:12]
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path | str) -> None:
+        """Into a new folder."""
+        folder = Path(folder)
         folder.mkdir(parents=True)
         for name, fitted in self.fitted.items():
             for key, array in fitted.arrays.items():
@@ -68,6 +78,7 @@ class Model:
         }
         manifest = _Manifest(info=self.info, learners=learners, tables=list(self.tables))
         (folder / MANIFEST).write_text(manifest.model_dump_json(), encoding="utf-8")
+        seal(folder)
 
 
 class _SavedLearner(Record):
@@ -84,20 +95,32 @@ class _Versioned(Record):
 class _Manifest(Record):
     format_version: Literal[1] = 1
     info: ModelInfo
-    learners: dict[PartName, _SavedLearner]
-    tables: list[PartName]
+    learners: dict[PartName, _SavedLearner] = Field(max_length=MAX_PARTS)
+    tables: list[PartName] = Field(max_length=MAX_PARTS)
+
+    def files(self) -> list[str]:
+        arrays = [f"{name}.{key}.npy" for name, saved in self.learners.items() for key in saved.arrays]
+        return [MANIFEST, *arrays, *(f"{name}.parquet" for name in self.tables)]
+
+
+def seal(folder: Path) -> None:
+    """Record the checksum of every file in a model's folder."""
+    names = {path.name for path in folder.iterdir()} - {CHECKSUMS}
+    (folder / CHECKSUMS).write_text(json.dumps(_checksums(folder, names)), encoding="utf-8")
 
 
 def load_model(folder: Path | str, kind: Kind | None = None) -> Model:
     """Open a saved model, and check all of it before any of it runs."""
     folder = Path(folder)
+    if (folder / "model" / MANIFEST).is_file():  # the results that hold it
+        folder /= "model"
     if not (folder / MANIFEST).is_file():
         raise InputError(
             f"{folder} holds no {MANIFEST}. Pass the model folder of a training run, as in out/model."
         )
     try:
         model = _read(folder)
-    except (ValueError, LookupError, TypeError, OSError, EOFError) as error:
+    except (ValueError, LookupError, TypeError, OSError) as error:
         cause = " ".join(str(error).split())[:200]
         raise InputError(
             f"The model in {folder} is damaged ({cause}). Copy it again, or retrain it."
@@ -109,16 +132,27 @@ def load_model(folder: Path | str, kind: Kind | None = None) -> Model:
     return model
 
 
+def model_outline(folder: Path) -> tuple[ModelInfo, str]:
+    """A saved model's description and the name of its main learner, which is neither loaded nor checked."""
+    try:
+        manifest = _Manifest.model_validate_json((folder / MANIFEST).read_bytes())
+        return manifest.info, manifest.learners["main"].learner
+    except (ValueError, LookupError, OSError):
+        load_model(folder)  # which says what is wrong
+        raise
+
+
 def _read(folder: Path) -> Model:
-    text = (folder / MANIFEST).read_bytes()
+    text = _small_text(folder / MANIFEST)
     if _Versioned.model_validate_json(text).format_version > FORMAT_VERSION:
         raise InputError(f"The model in {folder} was saved by a newer Typolith. Upgrade to open it.")
     manifest = _Manifest.model_validate_json(text)
+    _check_files(folder, manifest.files())
     learners = {}
     for name, saved in manifest.learners.items():
         if saved.learner not in MODULES or saved.class_count != len(manifest.info.classes):
             raise ValueError(f"its learner {name} does not fit it")
-        arrays = {key: _numbers(folder / f"{name}.{key}.npy") for key in saved.arrays}
+        arrays = {key: stored_array(folder / f"{name}.{key}.npy") for key in saved.arrays}
         learners[name] = Fitted(saved.learner, saved.class_count, saved.settings, arrays)
         learner_named(saved.learner).check(learners[name])
     if any(
@@ -127,13 +161,31 @@ def _read(folder: Path) -> Model:
         raise ValueError("a calibration does not fit its classes")
     if "main" not in learners:
         raise ValueError("it has no main learner")
-    tables = {name: pd.read_parquet(folder / f"{name}.parquet") for name in manifest.tables}
+    tables = {
+        name: as_frame(stored_table(folder / f"{name}.parquet", MAX_PART_BYTES)) for name in manifest.tables
+    }
     return Model(manifest.info, learners, tables)
 
 
-def _numbers(path: Path) -> np.ndarray:
-    # Mapping first refuses a header that claims more than the file holds.
-    array = np.lib.format.open_memmap(path, mode="r")
-    if array.dtype.kind not in "biuf":
-        raise ValueError(f"{path.name} does not hold numbers")
-    return np.array(array, order="C")
+def _checksums(folder: Path, names: Iterable[str]) -> dict[str, str]:
+    checksums = {}
+    for name in sorted(names):
+        with regular(folder / name).open("rb") as file:
+            checksums[name] = hashlib.file_digest(file, "sha256").hexdigest()
+    return checksums
+
+
+def _check_files(folder: Path, names: list[str]) -> None:
+    """A changed byte, or a file of another model, could pass every other check and give wrong answers."""
+    if sum(regular(folder / name).stat().st_size for name in names) > MAX_BYTES:
+        raise ValueError(f"it is over the limit of {MAX_BYTES // 2**30} GB")
+    saved = TypeAdapter(dict[str, str]).validate_json(_small_text(folder / CHECKSUMS))
+    for name, checksum in _checksums(folder, names).items():
+        if saved.get(name) != checksum:
+            raise ValueError(f"{name} is not as it was saved")
+
+
+def _small_text(path: Path) -> bytes:
+    if regular(path).stat().st_size > MAX_PART_BYTES:
+        raise ValueError(f"{path.name} is over the limit of {MAX_PART_BYTES // 2**20} MB")
+    return path.read_bytes()

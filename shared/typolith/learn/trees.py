@@ -83,11 +83,15 @@ def check_forest(forest: Forest, feature_count: int, output_count: int) -> None:
     count = len(feature)
     if {len(threshold), len(missing_left), len(left), len(right)} != {count} or len(output) != len(value):
         raise ValueError("the forest's arrays differ in length")
-    sound_split = (np.minimum(left, right) > np.arange(count)) & (np.maximum(left, right) < count)
-    sound_leaf = (left >= 0) & (left <= right) & (right <= len(value))
+    # Trees share no nodes, and a leaf is short, so that the work on a row is bounded by the forest's size.
+    starts = np.append(roots, count)
+    if starts[0] != 0 or (starts[1:] <= starts[:-1]).any():
+        raise ValueError("a root lies outside its place in the forest")
+    ends = np.repeat(starts[1:], np.diff(starts))
+    sound_split = (np.minimum(left, right) > np.arange(count)) & (np.maximum(left, right) < ends)
+    sound_leaf = (left >= 0) & (left <= right) & (right <= len(value)) & (right - left <= output_count)
     if not (
         np.where(feature < 0, sound_leaf, sound_split & (feature < feature_count)).all()
-        and ((roots >= 0) & (roots < count)).all()
         and ((output >= 0) & (output < output_count)).all()
         and np.isfinite(value).all()
     ):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from typolith.bim.extract import ElementExtract
+from typolith.bim.extract_check import given_extract
 from typolith.bim.sheets import read_label_sheet, read_rejections
 from typolith.bim.sources import IFC_CLASS, LAYER, TABLE
 from typolith.errors import InputError
@@ -41,7 +42,7 @@ class Answers:
 
 
 def load_answers(results: Path, decisions: Path | None, system: str | None) -> Answers:
-    extract, summary = ElementExtract.load(results / "extract"), Summary.load(results)
+    extract, summary = given_extract(results / "extract"), Summary.load(results)
     predictions = read_table(results / "predictions.csv", ["global_id"])
     is_whole = {*TEXTS, *NUMBERS} <= set(predictions)
     if not is_whole or not predictions.global_id.equals(extract.elements.global_id):

@@ -1,0 +1,97 @@
+"""Check a building extract that was given as input, since compiled loops and exports trust what it holds."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import shapely
+
+from typolith.errors import InputError
+from typolith.gis import extract as names
+from typolith.gis.crs import on_earth
+from typolith.gis.extract import BuildingExtract
+from typolith.gis.geoparquet import to_layer
+from typolith.gis.layer import GEOMETRY
+from typolith.gis.tiles import earth_centred
+from typolith.stored import check_no_links, require, stored_frame, stored_table, within
+
+TEXT, NUMBER = pa.large_string(), pa.float64()
+DEGREES, METRES = ["longitude", "latitude"], ["x", "y", "z"]
+LARGEST = 1e15
+"""Of a measure, so that its square fits in single precision."""
+
+
+def earlier_extract(files: list[Path]) -> BuildingExtract | None:
+    """The extract that is given in place of input files, itself or as an earlier run's results folder."""
+    folders = [
+        folder for path in files for folder in (path, path / "extract") if (folder / names.MANIFEST).is_file()
+    ]
+    if folders and len(files) > 1:
+        raise InputError("An extract cannot be combined with other input. Give the original files together.")
+    return given_extract(folders[0]) if folders else None
+
+
+def given_extract(folder: Path) -> BuildingExtract:
+    extract = BuildingExtract.load(folder)
+    try:
+        check_no_links(folder)
+        count = _check_places(extract)
+        _check_measures(extract, count)
+        _check_rows(folder, count)
+        _check_flood(folder, count)
+        if extract.manifest.label_layer:
+            _check_matches(folder, count)
+    except ValueError as error:
+        raise InputError(
+            f"The extract in {folder} is damaged ({error}). Run again on the original files."
+        ) from None
+    return extract
+
+
+def _check_places(extract: BuildingExtract) -> int:
+    columns = dict.fromkeys(DEGREES + METRES, NUMBER) | {"region": pa.int32(), "problem": TEXT}
+    places = stored_frame(extract.folder / names.PLACES, columns)
+    regions, files = places["region"].to_numpy(), len(extract.manifest.files)
+    in_order = (regions[1:] >= regions[:-1]).all()
+    require(in_order and np.array_equal(np.unique(regions), range(files)), "its rows are not of its files")
+    placed = (places["problem"] == "").to_numpy()
+    degrees, metres = places[DEGREES].to_numpy(), places[METRES].to_numpy()
+    are_on_earth = placed.any() and on_earth(degrees[placed]).all()
+    require(are_on_earth and np.isnan(degrees[~placed]).all(), "a place is not on the Earth")
+    require(within(metres[placed] - earth_centred(degrees[placed]), -1, 1), "a place is in two spots")
+    return len(places)
+
+
+def _check_measures(extract: BuildingExtract, count: int) -> None:
+    measures = stored_frame(extract.folder / names.MEASURES, dict.fromkeys([*DEGREES, "area"], pa.float32()))
+    named = {name for layer in extract.manifest.context.values() for name in layer}
+    fits = len(measures) == count and set(measures.dtypes) == {np.dtype("float32")} and named <= set(measures)
+    require(fits, f"{names.MEASURES} does not fit the rows")
+    in_range = not (measures.abs() > LARGEST).any(axis=None) and not (measures["area"] < 0).any()
+    require(in_range, "a measure is out of range")
+
+
+def _check_rows(folder: Path, count: int) -> None:
+    rows = stored_table(folder / names.ROWS)
+    try:
+        fits = len(to_layer(names.ROWS, rows)) == count and GEOMETRY in rows.column_names
+    except (LookupError, TypeError, pa.ArrowException):
+        fits = False
+    require(fits, f"{names.ROWS} does not hold the footprints")
+
+
+def _check_flood(folder: Path, count: int) -> None:
+    if (folder / names.FLOOD).exists():
+        marks = stored_frame(folder / names.FLOOD, {"flood": TEXT})["flood"]
+        require(len(marks) == count and marks.isin(["in", "out", "unknown"]).all(), "a flood mark is wrong")
+    if (folder / names.FLOOD_ZONES).exists():
+        zones = stored_frame(folder / names.FLOOD_ZONES, {GEOMETRY: pa.large_binary()})[GEOMETRY]
+        require(pd.notna(shapely.from_wkb(zones, on_invalid="ignore")).all(), "a flood zone is no shape")
+
+
+def _check_matches(folder: Path, count: int) -> None:
+    features = len(stored_table(folder / names.JOINED))
+    columns = {"row": pa.int64(), "feature": pa.int64(), "snapped": pa.bool_()}
+    pairs = stored_frame(folder / names.MATCHES, columns)[["row", "feature"]].to_numpy()
+    require(within(pairs, 0, [count - 1, features - 1]), f"{names.MATCHES} points outside its tables")
