@@ -1,6 +1,6 @@
 """How many labels reach a coverage, following next_labels.csv against picking rows at random.
 
-    python benchmarks/next_labels.py [FILE --label SOURCE] [--coverage 0.8] [--step 5]
+    python benchmarks/next_labels.py [FILE --label SOURCE] [--coverage 0.9] [--step 5]
 
 FILE is a labelled IFC model or footprint layer; with none, a synthetic building is used. Its labels are
 hidden and given back a few at a time. Coverage is the share of rows that are labelled or rightly accepted.
@@ -61,7 +61,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path)
     parser.add_argument("--label")
-    parser.add_argument("--coverage", type=float, default=0.8)
+    parser.add_argument("--coverage", type=float, default=0.9)
     parser.add_argument("--step", type=int, default=5)
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()

@@ -14,7 +14,7 @@ from typolith.summary import MEANINGS, Summary
 def progress_bars() -> Iterator[Progress]:
     """Progress that draws a bar for each phase, if standard error is a terminal."""
     if not sys.stderr.isatty():
-        yield Progress()
+        yield Progress(tell=_tell)
         return
     from rich import progress as rich
     from rich.console import Console
@@ -28,7 +28,11 @@ def progress_bars() -> Iterator[Progress]:
                 tasks[phase] = bars.add_task(phase, total=1)
             bars.update(tasks[phase], completed=share)
 
-        yield Progress(show)
+        yield Progress(show, tell=_tell)
+
+
+def _tell(note: str) -> None:
+    print(printable(note), file=sys.stderr)
 
 
 def printable(text: str) -> str:
@@ -66,3 +70,8 @@ def print_summary(summary: Summary, out: Path) -> None:
     lines += note_lines(summary.notes)
     lines.append(f"Results are in {out}; start with report.html.")
     print(printable("\n".join(lines)))
+
+
+def aligned(rows: list[list[str]]) -> list[str]:
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return ["  ".join(["", row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]

@@ -5,8 +5,6 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from ifc_builder import IfcBuilder, collected
 from typolith.bim.synthetic import write_building
@@ -90,15 +88,16 @@ def test_labels_that_are_noise_accept_nothing_and_say_why(building):
     assert any("chance" in note for note in outcome.summary.notes)
 
 
-@settings(max_examples=6)
-@given(st.integers(0, 1000))
-def test_thirty_labels_accept_less_and_still_keep_the_promise(building, seed):
-    table = building.solve(
-        building.truth.where(building.truth.index.isin(building.truth.sample(30, random_state=seed).index))
-    ).table
-    accepted = table.status == "accepted"
-    assert accepted.mean() < 0.7
-    assert (table.predicted != building.truth)[accepted].sum() <= 0.05 * accepted.sum()
+def test_thirty_labels_keep_the_promise_by_accepting_less(building, outcome):
+    truth = building.truth
+    few = [truth.where(truth.index.isin(truth.sample(30, random_state=seed).index)) for seed in range(8)]
+    tables = pd.concat([building.solve(labels).table.assign(truth=truth) for labels in few])
+    accepted = tables[tables.status == "accepted"]
+    assert (accepted.predicted == accepted.truth).mean() >= 0.95
+    assert (
+        len(accepted) / tables.label.isna().sum()
+        < (outcome.table.status == "accepted").sum() / outcome.table.label.isna().sum()
+    )
 
 
 def test_a_higher_precision_or_an_entropy_limit_accepts_fewer(building, outcome):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from typolith.bim.element_model import PARENT, ElementModel, parent_numbers, type_labels
 from typolith.bim.kinship import Kinship
-from typolith.bim.situations import KNOWN_TYPE, SITUATIONS, signals, situations
+from typolith.bim.situations import KNOWN_TYPE, NEW_PROJECT, NEW_TYPE, SITUATIONS, signals, situations
 from typolith.bim.validation import parent_signals
 from typolith.learn.blend import mixed
 from typolith.learn.calibration import Calibration, Signals, log_odds
@@ -81,13 +81,13 @@ def answer(
 
 
 def _confidence(calibrations: list[Calibration], situation: Ints, evidence: Signals, choice: Ints) -> Floats:
-    confidence = np.zeros(len(choice))
-    for place, calibration in enumerate(calibrations):
-        rows = situation == place
-        confidence[rows] = calibration.confidence(
-            {name: value[rows] for name, value in evidence.items()}, choice[rows]
-        )
-    return confidence
+    """`calibrations` are those of SITUATIONS."""
+    by_situation = dict(
+        zip(SITUATIONS, (each.confidence(evidence, choice) for each in calibrations), strict=True)
+    )
+    # A new project is never easier than new types, whose validation knows how many categories are missing.
+    by_situation[NEW_PROJECT] = np.minimum(by_situation[NEW_PROJECT], by_situation[NEW_TYPE])
+    return np.choose(situation, list(by_situation.values()))
 
 
 def next_choices(answers: Answers, classes: list[str]) -> dict[str, pd.Series | Floats]:
