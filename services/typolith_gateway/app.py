@@ -6,15 +6,24 @@ from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
 
 from typolith.jobs.backend import Backend
-from typolith_gateway import catalog, jobs, status, submissions, uploads
+from typolith_gateway import catalog, jobs, quality, reviews, status, submissions, uploads, web
 from typolith_gateway.access import RateLimit, team_of_key
 from typolith_gateway.middleware import Watch
 from typolith_gateway.openapi import complete_openapi
 from typolith_gateway.problems import answer_with_problems
 
-DATA_ROUTERS = [submissions.router, jobs.router, uploads.router, catalog.models, catalog.layers]
+DATA_ROUTERS = [
+    submissions.router,
+    jobs.router,
+    quality.router,
+    uploads.router,
+    catalog.models,
+    catalog.layers,
+    reviews.router,
+    reviews.acceptance,
+]
 """Under /v1, where every route needs a key."""
-OPEN_ROUTERS = [status.router]
+OPEN_ROUTERS = [status.router, web.router]
 
 DESCRIPTION = """Classify the elements of IFC models, and predict the occupancy type of buildings.
 

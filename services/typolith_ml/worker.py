@@ -7,8 +7,9 @@ from typolith.jobs.attempt import Attempt, Handover
 from typolith.jobs.backend import Backend
 from typolith.jobs.store import MissingError
 from typolith.jobs.worker import Worker
+from typolith.review.stage import learn_with_view
 
-PRELOAD = ["typolith.bim.task", "typolith.gis.task", "typolith.report.job"]
+PRELOAD = ["typolith.bim.task", "typolith.gis.task", "typolith.report.job", "typolith.review.buildings"]
 # All else that a job names is in its extract.
 NEEDED = {"elements": ("model", "labels", "scheme"), "buildings": ("model", "corrections")}
 
@@ -27,6 +28,6 @@ def handle(attempt: Attempt) -> Handover:
     except MissingError:  # it expired while the job lay failed
         return Handover(next=("collect", "collect"))
     spec, results = attempt.spec(job, only=NEEDED[job.kind]), attempt.folder()
-    attempt.run(stages.learn, spec, extract, results)
+    attempt.run(learn_with_view, spec, extract, results)
     stored = attempt.put_results(results)
     return Handover(results=stored, next=("finish", "collect") if stages.needs_finish(spec) else None)

@@ -10,6 +10,8 @@ STATUS = {
     "suspect": "#CC3311",
     "skipped": "#9AA3AD",
 }
+CONFIDENCE = ("#FDE725", "#7AD151", "#22A884", "#2A788E", "#414487")
+"""From unsure to sure, ever darker."""
 FLOOD = "#0B4F9E"
 OCCUPANCY = {"Residential": "#56B4E9", "Commercial": "#D55E00", "Other": "#7B5EA7"}
 FURTHER = ("#117733", "#DDCC77", "#882255", "#332288", "#44AA99", "#CC6677", "#999933", "#AA4499", "#555555")

@@ -1,6 +1,6 @@
 """The building job: from an extract and labels to a model, and from a model to an answer for every row."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -25,7 +25,7 @@ from typolith.gis.training import train_auto
 from typolith.gis.validation import block_metres
 from typolith.gis.verdicts import Verdicts, judge, reasons
 from typolith.gis.writing import write_predictions
-from typolith.learn.features import Features, Floats, Ints
+from typolith.learn.features import Features, Floats, Ints, Mask
 from typolith.learn.model import Model, ModelInfo, load_model
 from typolith.learn.splits import grouped_folds
 from typolith.learn.status import status_counts
@@ -39,8 +39,12 @@ MANY_LABELS = 10_000
 
 
 class BuildingTask:
-    def __init__(self, spec: OccupancySpec, extract: Path, progress: Progress) -> None:
+    def __init__(
+        self, spec: OccupancySpec, extract: Path, progress: Progress, without: Collection[str] = ()
+    ) -> None:
+        """`without` names measures that are not to be features."""
         self.spec, self.extract, self.progress = spec, BuildingExtract.load(extract), progress
+        self._without = without
 
     @property
     def labels(self) -> pd.Series:
@@ -127,7 +131,7 @@ class BuildingTask:
         return Stock.of(self.extract.places, numbers, labels, classes or self._classes(labels))
 
     def _feature_names(self) -> list[str]:
-        names = list(self.extract.measures)
+        names = [name for name in self.extract.measures if name not in self._without]
         return (names if self.spec.learner == "auto" else paper_features(names)) + list(self._used_numbers)
 
     def _details(self, stock: Stock, names: list[str]) -> Details:
@@ -187,7 +191,13 @@ class BuildingTask:
             data_quality=self.extract.manifest.data_quality,
             flood=flood,
         )
-        return Outcome(table, self._by_row(stock, answers.probabilities, np.nan), model, summary, tables)
+
+        def accepted_at(precision: float) -> Mask:
+            spec = self.spec.model_copy(update={"precision": precision})
+            return self._by_row(stock, judge(stock, answers, details, spec).status == "accepted", False)
+
+        probabilities = self._by_row(stock, answers.probabilities, np.nan)
+        return Outcome(table, probabilities, model, summary, tables, accepted_at)
 
     def _table(
         self, stock: Stock, model: Model, labels: pd.Series, answers: Answers, verdicts: Verdicts
@@ -212,7 +222,7 @@ class BuildingTask:
         table.insert(0, "label", labels.astype("str").array)
         return table if self.extract.flood is None else table.assign(flood=self.extract.flood)
 
-    def _by_row(self, stock: Stock, values: Ints | Floats, missing: float) -> np.ndarray:
+    def _by_row(self, stock: Stock, values: Ints | Floats | Mask, missing: float) -> np.ndarray:
         rows = np.full((len(self.extract), *values.shape[1:]), missing, values.dtype)
         rows[stock.rows] = values
         return rows

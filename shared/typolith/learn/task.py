@@ -1,13 +1,13 @@
 """What the stages, `evaluate` and `study` need from either kind of job."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 import pandas as pd
 
-from typolith.learn.features import Features, Floats, Ints
+from typolith.learn.features import Features, Floats, Ints, Mask
 from typolith.learn.model import Model
 from typolith.summary import Summary
 
@@ -22,6 +22,8 @@ class Outcome:
     summary: Summary
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     """Further results, each saved as NAME.csv."""
+    accepted_at: Callable[[float], Mask] | None = None
+    """The rows that another precision would have accepted."""
 
 
 class Task(Protocol):

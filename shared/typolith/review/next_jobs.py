@@ -1,0 +1,75 @@
+"""The jobs that take a review further: a retraining with its decisions, and an export of them."""
+
+import io
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from typolith.jobs.backend import Backend
+from typolith.jobs.intake import Intake
+from typolith.jobs.record import Job
+from typolith.jobs.request import FILE_OPTIONS
+from typolith.jobs.uploads import Uploads
+from typolith.review.decisions import Decision, Standing
+from typolith.review.reviews import Reviews
+from typolith.review.rows import Rows
+
+TABLE_OPTION = {"elements": "labels", "buildings": "corrections"}
+# The extract holds all that these options read, and `Rows.training` says how the labels were chosen.
+SPENT = (FILE_OPTIONS - {"scheme"}) | {"layer", "crs", "label"}
+
+
+def retrain(backend: Backend, job: Job, precision: float | None = None) -> Job:
+    """A new job on this one's extract, which learns from the decisions and keeps them."""
+    reviews, table_option = Reviews(backend), TABLE_OPTION.get(job.kind, "")
+    rows, labels = reviews.rows(job), reviews.get(job).standing
+    if {table_option, "model"} & set(job.options):
+        # The new table takes the place of the job's own, so it says again what that one said.
+        given = {label: Decision(label=label) for label in set(rows.label)}
+        labels = {row: given[label] for row, label in enumerate(rows.label) if label} | labels
+    options = {name: value for name, value in job.options.items() if name not in SPENT} | rows.training
+    options |= {"kind": job.kind, "files": [f"job:{job.id}"]} | (
+        {"precision": precision} if precision else {}
+    )
+    later = _submit(
+        backend, job.team, options, table_option, decision_table(rows, labels) if labels else None
+    )
+    reviews.follow(later, job)
+    return later
+
+
+def export(backend: Backend, job: Job, to: str) -> Job:
+    reviews = Reviews(backend)
+    standing = reviews.get(job).standing
+    table = decision_table(reviews.rows(job), standing) if standing else None
+    return _submit(backend, job.team, {"kind": "export", "job": job.id, "to": to}, "decisions", table)
+
+
+def decision_table(rows: Rows, standing: Standing) -> bytes:
+    """CSV that `--labels`, `--corrections` and `--decisions` take."""
+    import pandas as pd
+
+    from typolith.tables import write_csv
+
+    decided = sorted(standing)
+    identity: dict[str, list[Any]] = {"row": decided}
+    if rows.kind == "elements":
+        identity = {
+            "file": [rows.file[row] for row in decided],
+            "global_id": [rows.key[row] for row in decided],
+        }
+    labels = {name: [getattr(standing[row], name) for row in decided] for name in ("label", "rejected")}
+    with tempfile.TemporaryDirectory() as folder:
+        write_csv(pd.DataFrame(identity | labels), path := Path(folder, "decisions.csv"))
+        return path.read_bytes()
+
+
+def _submit(backend: Backend, team: str, options: dict[str, Any], option: str, table: bytes | None) -> Job:
+    if table is None:
+        return Intake(backend).submit(team, options)[0]
+    uploads = Uploads(backend)
+    upload = uploads.add(team, "decisions.csv", io.BytesIO(table))
+    try:
+        return Intake(backend).submit(team, options | {option: f"upload:{upload.id}"})[0]
+    finally:
+        uploads.discard(team, upload.id)  # unless the job now holds it

@@ -1,0 +1,57 @@
+"""Write what the web app shows of a job: its rows, their details and their geometry."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from typolith import colours
+from typolith.learn.task import Outcome
+from typolith.review.rows import ROWS, VIEW, Rows, write_packed
+from typolith.review.subject import Subject
+
+DETAILS = f"{VIEW}/details.json.gz"
+GEOMETRY = f"{VIEW}/geometry.bin.gz"
+
+
+def write_view(subject: Subject, outcome: Outcome, results: Path) -> None:
+    table, summary = outcome.table, outcome.summary
+    decisive = subject.identity.join(table[["label", "predicted", "status"]].reset_index(drop=True))
+    rows = Rows(
+        kind=summary.kind,
+        model_id=summary.model_id,
+        label_source=summary.label_source,
+        allowed=subject.allowed,
+        training=subject.training,
+        **_lists(decisive),
+    )
+    write_packed(rows.model_dump_json().encode(), results / ROWS)
+
+    names = [*summary.classes, *sorted({*rows.label, *(subject.allowed or [])} - {"", *summary.classes})]
+    ranked = outcome.tables.get("next_labels", pd.DataFrame({"row": [], "rows_settled": []}))
+    shown = subject.details.join(table[["confidence", "reason", "similar"]].reset_index(drop=True))
+    details = {
+        "columns": _lists(shown),
+        "next_labels": _lists(ranked[["row", "rows_settled"]]),
+        "colours": {
+            "status": colours.STATUS,
+            "confidence": colours.CONFIDENCE,
+            "flood": colours.FLOOD,
+            "classes": list(colours.class_colours(names).items()),
+        },
+        "arrays": [[name, array.dtype.name, array.size] for name, array in subject.arrays.items()],
+    }
+    write_packed(json.dumps(details | subject.more, allow_nan=False).encode(), results / DETAILS)
+    write_packed(b"".join(array.tobytes() for array in subject.arrays.values()), results / GEOMETRY)
+
+
+def _lists(table: pd.DataFrame) -> dict[str, Any]:
+    """Columns as JSON holds them: missing numbers are 0 and missing text is empty."""
+    return {
+        str(name): np.nan_to_num(cells.to_numpy(float)).round(4).tolist()
+        if pd.api.types.is_float_dtype(cells)
+        else cells.fillna("").tolist()
+        for name, cells in table.items()
+    }

@@ -1,0 +1,214 @@
+/** The selected group: what the model says of it and why, and the decision. */
+
+import type { Decision } from "../api/types";
+import { IconButton } from "../parts/Icon";
+import { counted, NOUNS, number, percent, sentence, STATUS_NAMES } from "../wording";
+import { classColour } from "./colours";
+import { allows, choose, decide, targets } from "./commands";
+import { type Group, nameOfGroup, nameOfRow } from "./groups";
+import type { Session } from "./session";
+import { choicesOf, named, titleOf, type View } from "./view";
+
+interface Props {
+  session: Session;
+  group: Group;
+}
+
+export function GroupPanel({ session, group }: Props) {
+  const { view } = session;
+  const { rows } = view;
+  const row = session.row.value!;
+  const decision = session.decisions.byRow.value.get(row);
+  const noun = NOUNS[view.summary.kind];
+  const storeys = new Set(group.rows.map((member) => rows.storey?.[member]));
+  return (
+    <>
+      <div class="scrolled">
+        <div class="heading">
+          <span class="badge" style={{ "--colour": view.colours.status[group.status] }}>
+            {STATUS_NAMES[group.status]}
+          </span>
+          <IconButton icon="cross" label="Back to the overview" onClick={() => session.visit(null)} />
+        </div>
+        <h2>{nameOfGroup(view, group)}</h2>
+        <p class="muted">
+          {[
+            counted(group.rows.length, noun),
+            rows.ifc_class?.[row],
+            storeys.size > 1 && `${storeys.size} storeys`,
+          ]
+            .filter(Boolean)
+            .join(" · ")}
+        </p>
+        {decision && <p class="decided">{describe(view, decision)}</p>}
+        {rows.label[row] && (
+          <>
+            <h3>Label</h3>
+            <p>
+              <i class="swatch" style={{ background: classColour(view, rows.label[row]) }} />
+              {named(view, rows.label[row])}
+            </p>
+          </>
+        )}
+        <Choices session={session} row={row} />
+        <h3>Why</h3>
+        <p>{sentence(rows.reason[row]!) || "Nothing speaks against it."}</p>
+        {group.status === "review" && group.settles >= group.rows.length + 1 && (
+          <p class="muted">A label here should settle about {counted(Math.round(group.settles), noun)}.</p>
+        )}
+        <Similar session={session} text={rows.similar[row]!} />
+        <Member session={session} group={group} />
+      </div>
+      <Buttons session={session} group={group} />
+    </>
+  );
+}
+
+function describe(view: View, { label, rejected, origin }: Decision): string {
+  const what = label ? `Decided: ${named(view, label)}` : `Rejected: ${named(view, rejected)}`;
+  return what + { here: "", key: " (carried over)", type: " (carried over by type)" }[origin];
+}
+
+function Choices({ session, row }: { session: Session; row: number }) {
+  const { view } = session;
+  const choices = choicesOf(view, row);
+  return (
+    <>
+      {choices.length > 0 && <h3>Suggestions</h3>}
+      {choices.map(([label, chance], place) => (
+        <button
+          class="choice"
+          title={`Label as ${named(view, label)}`}
+          onClick={() => choose(session, place)}
+        >
+          <kbd>{place + 1}</kbd>
+          <span>
+            <strong>{label}</strong> {titleOf(view, label)}
+          </span>
+          <span class="figure">{percent(chance)}</span>
+          <i style={{ width: `${chance * 100}%`, background: classColour(view, label) }} />
+        </button>
+      ))}
+    </>
+  );
+}
+
+/** A building is named by its row and an element by its type, and either leads there if it is in this job. */
+function Similar({ session, text }: { session: Session; text: string }) {
+  const { type_name, ifc_class, label, key } = session.view.rows;
+  const rowOf = (entry: string) => {
+    const what = entry.slice(0, entry.lastIndexOf(" ("));
+    if (!type_name) return Number(what.match(/^row (\d+)$/)?.[1] ?? -1);
+    return key.findIndex((_, row) => label[row] && `${ifc_class![row]} ${type_name[row]}` === what);
+  };
+  return text ? (
+    <>
+      <h3>Similar labelled {session.view.summary.kind}</h3>
+      <ul class="similar">
+        {text.split(/(?<=\)); /).map((entry) => {
+          const row = rowOf(entry);
+          return (
+            <li>
+              {row < 0 ? (
+                entry
+              ) : (
+                <button class="link" onClick={() => session.visit(row)}>
+                  {entry}
+                </button>
+              )}
+            </li>
+          );
+        })}
+      </ul>
+    </>
+  ) : null;
+}
+
+function Member({ session, group }: Props) {
+  const { rows, job } = session.view;
+  const row = session.row.value!;
+  const facts = rows.area
+    ? {
+        Row: String(row),
+        Name: rows.name[row],
+        Area: rows.area[row] && `${number(rows.area[row])} m²`,
+        "Flood zone": rows.flood?.[row],
+      }
+    : {
+        Name: nameOfRow(session.view, row),
+        GlobalId: rows.key[row],
+        Storey: rows.storey?.[row],
+        File: job.files.length > 1 && rows.file[row],
+      };
+  const isAlone = group.rows.length === 1;
+  return (
+    <>
+      <div class="heading">
+        <h3>
+          {NOUNS[session.view.summary.kind]} {number(group.rows.indexOf(row) + 1)} of{" "}
+          {number(group.rows.length)}
+        </h3>
+        <IconButton
+          icon="left"
+          label="Previous member"
+          disabled={isAlone}
+          onClick={() => session.stepMember(-1)}
+        />
+        <IconButton
+          icon="right"
+          label="Next member"
+          disabled={isAlone}
+          onClick={() => session.stepMember(1)}
+        />
+      </div>
+      <dl class="pairs">
+        {Object.entries(facts)
+          .filter(([, value]) => value)
+          .map(([name, value]) => (
+            <>
+              <dt>{name}</dt>
+              <dd>{value}</dd>
+            </>
+          ))}
+      </dl>
+    </>
+  );
+}
+
+function Buttons({ session, group }: Props) {
+  const single = session.single.value;
+  const left = single ? group.rows.length : targets(session).length;
+  return (
+    <div class="deciding">
+      {group.rows.length > 1 && (
+        <div class="segments" role="group" aria-label="Decide for">
+          <button aria-pressed={!single} onClick={() => session.select(session.row.value)}>
+            {single
+              ? "Whole group"
+              : left < group.rows.length
+                ? `The ${number(left)} undecided`
+                : `All ${number(left)}`}
+          </button>
+          <button aria-pressed={single} onClick={() => session.select(session.row.value, true)}>
+            Only this one
+          </button>
+        </div>
+      )}
+      <div class="verdicts">
+        <button
+          class="primary"
+          disabled={!allows(session, "accept")}
+          onClick={() => decide(session, "accept")}
+        >
+          {group.status === "given" ? "Confirm" : "Accept"} <kbd>A</kbd>
+        </button>
+        <button disabled={!allows(session, "reject")} onClick={() => decide(session, "reject")}>
+          {group.status === "suspect" ? "Keep" : "Reject"} <kbd>R</kbd>
+        </button>
+        <button onClick={() => (session.dialog.value = "correct")}>
+          Correct <kbd>C</kbd>
+        </button>
+      </div>
+    </div>
+  );
+}

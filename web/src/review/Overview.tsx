@@ -1,0 +1,107 @@
+/** The job as a whole, shown while nothing is selected. */
+
+import { get } from "../api/http";
+import type { Job } from "../api/types";
+import { DropZone } from "../parts/DropZone";
+import { useLoaded } from "../parts/hooks";
+import { Notes } from "../parts/states";
+import { jobLink } from "../route";
+import { counted, judged, NOUNS, number, percent } from "../wording";
+import { statusNow } from "./colours";
+import { unlearned } from "./commands";
+import { STATUSES } from "./groups";
+import { FloodTotals } from "./FloodTotals";
+import { PrecisionSlider } from "./PrecisionSlider";
+import type { Session } from "./session";
+
+export function Overview({ session }: { session: Session }) {
+  const { rows, summary, colours, job, precisions } = session.view;
+  const { tally } = session.decisions.review.value;
+  const counts = { review: 0, suspect: 0, accepted: 0, given: 0, skipped: 0 };
+  rows.key.forEach((_, row) => counts[statusNow(session, row)]++);
+  const settled = counts.given + counts.accepted;
+  const [score] = summary.validation;
+  const next = session.listed.value.find(session.isOpen);
+  return (
+    <>
+      <div class="scrolled">
+        <Later session={session} />
+        <h2 class="headline">
+          {percent(settled / rows.key.length)} <small>classified</small>
+        </h2>
+        <div class="shares" aria-hidden="true">
+          {STATUSES.toReversed().map((status) => (
+            <i style={{ flexGrow: counts[status], background: colours.status[status] }} />
+          ))}
+        </div>
+        <p class="muted">
+          {number(settled)} of {counted(rows.key.length, NOUNS[summary.kind])}.{" "}
+          {number(counts.review + counts.suspect)} need a look.
+        </p>
+        <Carried session={session} />
+        {precisions && <PrecisionSlider session={session} stops={precisions} />}
+        <FloodTotals view={session.view} />
+        <h3>Model</h3>
+        <dl class="pairs">
+          <dt>Labels</dt>
+          <dd>{summary.label_source ?? "From a table"}</dd>
+          {score && (
+            <>
+              <dt>Right</dt>
+              <dd>
+                {percent(score.accuracy)} on {score.split} (macro F1 {score.macro_f1.toFixed(2)})
+              </dd>
+            </>
+          )}
+          <dt>Accepted</dt>
+          <dd>
+            {tally.accepted + tally.declined
+              ? `${judged(tally)} suggestions judged (${percent(tally.accepted / (tally.accepted + tally.declined))})`
+              : "No suggestion judged yet"}
+          </dd>
+        </dl>
+        <Notes notes={summary.notes} open={!summary.validation.length || !rows.status.includes("accepted")} />
+        <DropZone earlier={job.id}>
+          <span>Drop the next export here. Your decisions carry over.</span>
+        </DropZone>
+      </div>
+      {next && (
+        <div class="deciding">
+          <button class="primary" onClick={() => session.visitGroup(next)}>
+            Start reviewing <kbd>↓</kbd>
+          </button>
+        </div>
+      )}
+    </>
+  );
+}
+
+function Later({ session }: { session: Session }) {
+  const { later } = session.decisions.review.value;
+  const { value: job } = useLoaded(async () => (later ? get<Job>(`/jobs/${later}`) : undefined));
+  return job && !job.error && job.state !== "cancelled" ? (
+    <p class="decided">
+      This review goes on in <a href={jobLink(job.id)}>a newer job</a>. Make further decisions there.
+    </p>
+  ) : null;
+}
+
+function Carried({ session }: { session: Session }) {
+  const { earlier, note, standing } = session.decisions.review.value;
+  if (!earlier) return null;
+  const count = (origin: string) =>
+    standing.reduce((sum, { decision, rows }) => sum + (decision.origin === origin ? rows.length : 0), 0);
+  const [byKey, byType] = [count("key"), count("type")];
+  return (
+    <p class="decided">
+      {note ?? (
+        <>
+          Decisions on {counted(byKey + byType, NOUNS[session.view.summary.kind])} were carried over from{" "}
+          <a href={jobLink(earlier)}>the earlier job</a>
+          {byType > 0 && `, ${number(byType)} of them by type`}.
+          {unlearned(session) > 0 && " Retrain to learn from them."}
+        </>
+      )}
+    </p>
+  );
+}

@@ -1,0 +1,62 @@
+/** The colour of each row. The colours themselves come with the view, and are those of the report. */
+
+import type { Status } from "../api/types";
+import { percent, STATUS_NAMES } from "../wording";
+import { STATUSES } from "./groups";
+import type { Colouring, Session } from "./session";
+import { named, type View } from "./view";
+
+export const COLOURINGS: Colouring[] = ["status", "category", "confidence"];
+const BANDS = [0.5, 0.7, 0.85, 0.95];
+
+/** One entry of the legend. */
+export interface Shade {
+  name: string;
+  colour: string;
+  count: number;
+}
+
+export function classColour(view: View, label: string): string {
+  return view.colours.classes.find(([name]) => name === label)?.[1] ?? view.colours.status.skipped;
+}
+
+/** A decided row counts as classified, and one whose suggestion was rejected is still to review. */
+export function statusNow({ decisions, statuses }: Session, row: number): Status {
+  const decision = decisions.byRow.value.get(row);
+  return decision ? (decision.label ? "given" : "review") : statuses.value[row]!;
+}
+
+/** The legend of the chosen colouring, and each row's entry in it. */
+export function shading(session: Session): { legend: Shade[]; shades: Shade[] } {
+  const { view } = session;
+  const { rows, colours } = view;
+  const decided = session.decisions.byRow.value;
+  const shade = (name: string, colour: string): Shade => ({ name, colour, count: 0 });
+  const none = shade("None", colours.status.skipped);
+  const legend = new Map<string | number, Shade>();
+  let keyOf: (row: number) => string | number;
+
+  if (session.colouring.value === "status") {
+    for (const status of STATUSES) legend.set(status, shade(STATUS_NAMES[status], colours.status[status]));
+    keyOf = (row) => statusNow(session, row);
+  } else if (session.colouring.value === "category") {
+    const labels = [
+      ...colours.classes.map(([name]) => name),
+      ...[...decided.values()].map(({ label }) => label),
+    ];
+    for (const label of new Set(labels))
+      if (label) legend.set(label, shade(named(view, label), classColour(view, label)));
+    keyOf = (row) => decided.get(row)?.label ?? (rows.label[row] || rows.predicted[row]!);
+  } else {
+    colours.confidence.forEach((colour, band) => {
+      const name = band ? `${percent(BANDS[band - 1]!)} or more` : `Under ${percent(BANDS[0]!)}`;
+      legend.set(band, shade(name, colour));
+    });
+    keyOf = (row) =>
+      rows.predicted[row] ? BANDS.findLastIndex((least) => rows.confidence[row]! >= least) + 1 : "";
+  }
+
+  const shades = rows.key.map((_, row) => legend.get(keyOf(row)) ?? none);
+  for (const each of shades) each.count++;
+  return { legend: [...legend.values(), none].filter(({ count }) => count), shades };
+}

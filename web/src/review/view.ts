@@ -1,0 +1,96 @@
+/** A job's results, as the worker wrote them for this app. Every list has one entry for each row. */
+
+import { resultPath, unpacked } from "../api/files";
+import { get } from "../api/http";
+import type { Job, Status, Summary } from "../api/types";
+
+interface Rows {
+  allowed: string[] | null;
+  file: string[];
+  key: string[];
+  label: string[];
+  predicted: string[];
+  status: Status[];
+}
+
+interface Columns {
+  group: number[];
+  name: string[];
+  confidence: number[];
+  second: string[];
+  second_confidence: number[];
+  third: string[];
+  third_confidence: number[];
+  reason: string[];
+  similar: string[];
+  ifc_class?: string[];
+  type_name?: string[];
+  storey?: string[];
+  area?: number[];
+  flood?: string[];
+  /** The highest of the `precisions` at which a row is accepted, or 0. */
+  accepted_up_to?: number[];
+}
+
+interface Details {
+  columns: Columns;
+  next_labels: { row: number[]; rows_settled: number[] };
+  colours: {
+    status: Record<Status, string>;
+    confidence: string[];
+    flood: string;
+    classes: [string, string][];
+  };
+  arrays: [name: string, type: "float32" | "int32", length: number][];
+  storeys?: string[];
+  precisions?: number[];
+  flood_zones?: GeoJSON.Geometry[] | null;
+}
+
+export interface View extends Omit<Details, "columns"> {
+  job: Job;
+  summary: Summary;
+  rows: Rows & Columns;
+}
+
+export const ROWS_FILE = "view/rows.json.gz";
+
+export async function loadView(job: Job): Promise<View> {
+  const read = async (name: string) => (await unpacked(resultPath(job.id, name))).json();
+  const [summary, rows, { columns, ...details }]: [Summary, Rows, Details] = await Promise.all([
+    get<Summary>(resultPath(job.id, "summary.json")),
+    read(ROWS_FILE),
+    read("view/details.json.gz"),
+  ]);
+  return { ...details, job, summary, rows: { ...rows, ...columns } };
+}
+
+/** The arrays of the geometry file, by name. */
+export async function loadGeometry<T>(view: View): Promise<T> {
+  const buffer = await (await unpacked(resultPath(view.job.id, "view/geometry.bin.gz"))).arrayBuffer();
+  let offset = 0;
+  const arrays = view.arrays.map(([name, type, length]) => {
+    const array = new (type === "float32" ? Float32Array : Int32Array)(buffer, offset, length);
+    offset += array.byteLength;
+    return [name, array];
+  });
+  return Object.fromEntries(arrays);
+}
+
+export function titleOf({ summary }: View, label: string): string {
+  return Object.hasOwn(summary.classes, label) ? summary.classes[label]! : "";
+}
+
+export function named(view: View, label: string): string {
+  return `${label} ${titleOf(view, label)}`.trim();
+}
+
+/** The model's first three choices for a row. */
+export function choicesOf({ rows }: View, row: number): [label: string, chance: number][] {
+  const choices: [string, number][] = [
+    [rows.predicted[row]!, rows.confidence[row]!],
+    [rows.second[row]!, rows.second_confidence[row]!],
+    [rows.third[row]!, rows.third_confidence[row]!],
+  ];
+  return choices.filter(([label]) => label);
+}
