@@ -5,13 +5,16 @@ RUN = $(UV) run --locked
 APP = services/typolith_gateway/static/index.html
 HAS_NPM = $(shell command -v npm)
 
-.PHONY: demo test chaos test-localstack images deploy lint web wheel uv
+.PHONY: demo test test-install chaos test-localstack images deploy lint web wheel uv
 
 demo: uv
 	$(RUN) --no-dev typolith demo
 
 test: uv $(if $(HAS_NPM),web)
 	$(RUN) pytest -n auto --maxprocesses 4 --dist loadfile
+
+test-install: uv
+	$(RUN) pytest -m install -n 2 tests/system/test_install.py
 
 chaos: uv
 	$(RUN) pytest -m chaos -n 2 -rP tests/system/test_chaos.py

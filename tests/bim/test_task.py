@@ -194,7 +194,7 @@ def test_a_mistyped_code_is_suspect_and_never_suggested(building, outcome, tmp_p
 
 def test_an_unsure_code_gives_its_sure_parent(building, tmp_path):
     lots = np.random.default_rng(0).choice([".1", ".2"], len(building.truth))
-    parents = building.truth.str[:2]
+    parents = building.truth.str.partition(".")[0]
     sheet = pd.DataFrame({"global_id": building.extract.elements.global_id, "label": parents + lots})
     sheet[sheet.index % 3 > 0].to_csv(tmp_path / "labels.csv", index=False)
     table = building.solve(labels=tmp_path / "labels.csv").table

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from pydantic import ConfigDict, model_validator
 
-from typolith.learn.features import Floats, Ints, Mask
+from typolith.learn.features import Floats, Ints
 from typolith.summary import Record
 
 Signals = Mapping[str, Floats]
@@ -56,10 +56,6 @@ class Calibration(Record):
         variance += np.take(self.class_variances, predicted)
         # MacKay's approximation of the mean of a sigmoid over a Gaussian.
         return _sigmoid(log_odds / np.sqrt(1 + np.pi * variance / 8)).round(4)
-
-    def accepts(self, confidence: Floats, predicted: Ints, precision: float) -> Mask:
-        """Each accepted row meets the precision by itself, so every class does."""
-        return (confidence >= precision) & self.informative
 
 
 def log_odds(probabilities: Floats) -> Floats:
