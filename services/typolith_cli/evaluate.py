@@ -7,7 +7,7 @@ import typer
 
 from typolith.spec import ClassifySpec, OccupancySpec
 from typolith_cli.options import with_job_options
-from typolith_cli.terminal import note_lines, printable, progress_bars
+from typolith_cli.terminal import aligned, note_lines, printable, progress_bars
 
 if TYPE_CHECKING:
     from typolith.learn.evaluation import Evaluation, SplitResult
@@ -44,7 +44,7 @@ def _lines(evaluation: "Evaluation") -> list[str]:
         f"{evaluation.labelled:,} labelled {evaluation.kind}, labels from {source}",
         f"Learner: {evaluation.learner}",
         "",
-        *_aligned([["Tested on", *HEADINGS], *map(_figures, evaluation.splits)]),
+        *aligned([["Tested on", *HEADINGS], *map(_figures, evaluation.splits)]),
         "  Unseen: further rows, of classes that training lacked. Right: the share of the accepted rows.",
     ]
     for result in evaluation.splits:
@@ -75,7 +75,7 @@ def _confusion(result: "SplitResult") -> list[str]:
         rows = [
             [name, *(f"{count:,}" for count in row)] for name, row in zip(names, score.confusion, strict=True)
         ]
-        table = _aligned([["", *(name[:11] for name in names)], *rows])
+        table = aligned([["", *(name[:11] for name in names)], *rows])
         return [f"Confusion on {score.split} (labels down, predictions across):", *table]
     mistakes = [
         (count, names[i], names[j])
@@ -88,8 +88,3 @@ def _confusion(result: "SplitResult") -> list[str]:
         for count, label, guess in sorted(mistakes, reverse=True)[:5]
     ]
     return [f"Commonest mistakes on {score.split}:", *(largest or ["  none"])]
-
-
-def _aligned(rows: list[list[str]]) -> list[str]:
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return ["  ".join(["", row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]

@@ -6,7 +6,21 @@ from typing import Annotated
 import typer
 
 from typolith.errors import InputError, TypolithError
-from typolith_cli import demo, evaluate, export, inspect, jobs, keys, predict, serve, submit, worker
+from typolith_cli import (
+    demo,
+    evaluate,
+    export,
+    inspect,
+    jobs,
+    keys,
+    plan,
+    predict,
+    serve,
+    study,
+    submit,
+    worker,
+)
+from typolith_cli.stopping import stoppable
 from typolith_cli.terminal import printable
 
 app = typer.Typer(
@@ -18,6 +32,8 @@ app.command()(predict.classify)
 app.command()(predict.occupancy)
 app.command()(export.export)
 app.command()(evaluate.evaluate)
+app.command()(study.study)
+app.command()(plan.plan)
 app.command()(serve.serve)
 app.command()(submit.submit)
 app.add_typer(jobs.app, name="jobs")
@@ -44,7 +60,8 @@ def typolith(
 
 def main(arguments: list[str] | None = None) -> None:
     try:
-        app(arguments, prog_name="typolith")
+        with stoppable():
+            app(arguments, prog_name="typolith")
     except (TypolithError, OSError) as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -10,14 +10,17 @@ from typolith.errors import InputError
 from typolith.jobs import stages
 from typolith.jobs.attempt import Attempt, Handover
 from typolith.jobs.backend import Backend
+from typolith.jobs.events import QueueName
 from typolith.jobs.lifecycle import Jobs
+from typolith.jobs.quality import quality_page
 from typolith.jobs.record import Job
 from typolith.jobs.request import NOTES_FILE
 from typolith.jobs.store import MissingError
 from typolith.jobs.worker import Worker
 from typolith.kinds import kind_of
 from typolith.progress import Progress
-from typolith.spec import NETWORKS
+from typolith.qoa.record import Collection
+from typolith.spec import NETWORKS, ClassifySpec, OccupancySpec
 
 PRELOAD = ["typolith.bim.collect", "typolith.gis.collect"]
 
@@ -38,10 +41,14 @@ def _collect(attempt: Attempt, job: Job) -> Handover:
         answer = attempt.folder() / "kind"
         attempt.run(write_kind, attempt.options(job, only=["files"])["files"], answer)
         job = job.but(kind="elements" if answer.read_text() == "elements" else "buildings")
-    extract = attempt.put_extract(_new_extract(attempt, job))
-    trains_network = job.options.get("learner") in NETWORKS and "model" not in job.options
-    wants_gpu = trains_network and attempt.backend.settings.gpu_wait_seconds > 0
-    return Handover(kind=job.kind, extract=extract, next=("learn", "gpu" if wants_gpu else "cpu"))
+    spec, extract = _spec(attempt, job), attempt.folder() / "extract"
+    gpus = attempt.backend.settings.gpu_wait_seconds > 0
+    past = [each.qoa for each in quality_page(attempt.backend, job.team).jobs] if spec.limits else []
+    attempt.run(partial(stages.collect, past=past, gpus=gpus), spec, extract)
+    queue: QueueName = "gpu" if gpus and spec.learner in NETWORKS and not spec.model else "cpu"
+    if spec.limits and (plan := Collection.load(extract).plan):
+        queue = plan.chosen.choice.worker
+    return Handover(kind=job.kind, extract=attempt.put_extract(extract), next=("learn", queue))
 
 
 def _finish(attempt: Attempt, job: Job) -> Handover:
@@ -67,10 +74,8 @@ def _export(attempt: Attempt, job: Job) -> Handover:
     return Handover(results=attempt.put_results(out))
 
 
-def _new_extract(attempt: Attempt, job: Job) -> Path:
-    extract = attempt.folder() / "extract"
-    attempt.run(stages.collect, attempt.spec(job, extract_of=partial(_extract_of, attempt)), extract)
-    return extract
+def _spec(attempt: Attempt, job: Job) -> ClassifySpec | OccupancySpec:
+    return attempt.spec(job, extract_of=partial(_extract_of, attempt))
 
 
 def _extract_of(attempt: Attempt, job_id: str) -> Path:
@@ -81,7 +86,9 @@ def _extract_of(attempt: Attempt, job_id: str) -> Path:
     try:
         return attempt.fetch(earlier.extract, attempt.folder() / "extract")
     except MissingError:
-        return _new_extract(attempt, earlier)
+        spec, extract = _spec(attempt, earlier), attempt.folder() / "extract"
+        attempt.run(stages.collect, spec.model_copy(update=dict.fromkeys(spec.limits)), extract)
+        return extract
 
 
 # These run in the worker's child process, under its limits.

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from typolith.errors import InputError, TypolithError
 
 if TYPE_CHECKING:
-    from typolith.api import classify, evaluate, export, inspect, occupancy
+    from typolith.api import classify, evaluate, export, inspect, occupancy, plan, study
     from typolith.client import Client
     from typolith.learn.model import Model, load_model
 
@@ -15,6 +15,8 @@ _HOMES = {
     "classify": "typolith.api",
     "occupancy": "typolith.api",
     "evaluate": "typolith.api",
+    "study": "typolith.api",
+    "plan": "typolith.api",
     "inspect": "typolith.api",
     "export": "typolith.api",
     "Client": "typolith.client",
@@ -33,6 +35,8 @@ __all__ = [
     "inspect",
     "load_model",
     "occupancy",
+    "plan",
+    "study",
 ]
 
 

@@ -11,7 +11,9 @@ import pandas as pd
 
 from typolith.inspection import Inspection
 from typolith.jobs import stages
+from typolith.jobs.plan import cost_model, past_jobs, plan_job
 from typolith.jobs.run import run_export, run_job
+from typolith.kinds import spec_for
 from typolith.learn.model import Model
 from typolith.progress import Progress
 from typolith.spec import ClassifySpec, OccupancySpec, parse_spec
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from geopandas import GeoDataFrame
 
     from typolith.learn.evaluation import Evaluation
+    from typolith.qoa.planner import Plan
 
 AnyPath = str | PathLike[str]
 
@@ -94,6 +97,38 @@ def evaluate(files: Any, out: AnyPath | None = None, folds: int = 3, **options: 
     with tempfile.TemporaryDirectory(prefix="typolith-") as folder:
         options = _as_files({"files": files, **options}, Path(folder))
         return run_evaluation(options, folds, Path(out) if out else None, Progress())
+
+
+def study(
+    files: Any,
+    out: AnyPath | None = None,
+    vary: str | Sequence[str] = (),
+    folds: int = 3,
+    resolutions: Sequence[int] = (),
+    dictionaries: Sequence[int] = (),
+    **options: Any,
+) -> pd.DataFrame:
+    """Change one setting of `classify` or `occupancy` at a time, and return a row for each trial.
+
+    In the folder `out` it keeps a report, and what it needs to resume.
+    """
+    from typolith.jobs.study import run_study
+    from typolith.report.study import table
+
+    vary = [vary] if isinstance(vary, str) else vary
+    with tempfile.TemporaryDirectory(prefix="typolith-") as folder:
+        options, results = (
+            _as_files({"files": files, **options}, Path(folder)),
+            Path(out or Path(folder, "study")),
+        )
+        return table(run_study(options, results, Progress(), vary, folds, resolutions, dictionaries))
+
+
+def plan(files: Any, past: AnyPath | Sequence[AnyPath] = (), **options: Any) -> "Plan":
+    """Estimate the time, memory and cost of `classify` or `occupancy`, from `past` results folders too."""
+    jobs = past_jobs([Path(past)] if isinstance(past, str | PathLike) else list(map(Path, past)))
+    with tempfile.TemporaryDirectory(prefix="typolith-") as folder:
+        return plan_job(spec_for(_as_files({"files": files, **options}, Path(folder))), cost_model(jobs))
 
 
 def inspect(

@@ -4,10 +4,11 @@ import json
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path, PurePath
+from typing import Any
 
 from typolith.bim.inputs import OTHER_FORMATS
 from typolith.errors import InputError
-from typolith.spec import Kind
+from typolith.spec import ClassifySpec, JobSpec, Kind, OccupancySpec, parse_spec
 
 MODEL_SUFFIXES = (".ifc", ".ifczip", *OTHER_FORMATS)
 
@@ -24,6 +25,13 @@ def kind_of(files: Sequence[Path]) -> Kind:
             f"{models[0].name} is a building model and {other.name} is not. Give one kind at a time."
         )
     return "elements" if models else "buildings"
+
+
+def spec_for(options: dict[str, Any]) -> ClassifySpec | OccupancySpec:
+    """The spec of whichever kind of job suits the options' files."""
+    if kind_of(parse_spec(JobSpec, {"files": options["files"]}).files) == "elements":
+        return parse_spec(ClassifySpec, options)
+    return parse_spec(OccupancySpec, options)
 
 
 def _is_model(path: Path) -> bool:

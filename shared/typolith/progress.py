@@ -23,6 +23,8 @@ class Phase:
 class Progress:
     listener: Listener = lambda name, share: None
     phases: list[Phase] = field(default_factory=list)
+    tell: Callable[[str], None] = lambda note: None
+    """Called with what the user should know at once."""
 
     @contextmanager
     def phase(self, name: str) -> Iterator[Advance]:

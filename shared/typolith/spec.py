@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar, get_origin
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -11,6 +11,7 @@ from typolith.errors import InputError
 Kind = Literal["elements", "buildings"]
 Input = Literal["shape", "size", "text"]
 NETWORKS = ("voxnet", "network", "bayesian")
+Limit = Literal["max_seconds", "max_cost", "min_f1"]
 Imbalance = Literal["none", "nearmiss", "threshold", "weights", "focal"]
 
 
@@ -29,6 +30,12 @@ class JobSpec(BaseModel):
     """Accept no row whose entropy, in nats, is above this."""
     vouch: bool = False
     """Record in qoa.json and the report that a person maintains these labels."""
+    max_seconds: float | None = Field(None, gt=0, allow_inf_nan=False)
+    """Choose the settings that were not given so that the job takes at most this long."""
+    max_cost: float | None = Field(None, gt=0, allow_inf_nan=False)
+    """The same for its cost, in the price table's currency."""
+    min_f1: float | None = Field(None, gt=0, le=1)
+    """Choose the cheapest settings that are likely to reach this weighted F1 in validation."""
 
     @model_validator(mode="before")
     @classmethod
@@ -57,6 +64,10 @@ class JobSpec(BaseModel):
         if imbalance and imbalance not in choices:
             raise ValueError(f"--learner {learner} has no --imbalance {imbalance}. Use {', '.join(choices)}")
         return self
+
+    @property
+    def limits(self) -> dict[Limit, float]:
+        return {limit: value for limit in get_args(Limit) if (value := getattr(self, limit)) is not None}
 
     def paths(self) -> Iterator[Path]:
         """Every file and folder that the job reads."""

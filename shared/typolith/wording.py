@@ -11,6 +11,14 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def money(amount: float) -> str:
+    """
+    >>> money(12.345), money(0.000071234), money(0)
+    ('12.35', '0.000071', '0')
+    """
+    return f"{amount:.2f}" if amount >= 0.1 else f"{float(f'{amount:.2g}'):.9f}".rstrip("0").rstrip(".")
+
+
 def listed(names: Iterable[object], most: int = 12) -> str:
     """
     >>> listed("abcde", most=3)

@@ -51,7 +51,7 @@ def keep_sources(paths: Sequence[Path], extract: Path) -> list[Source]:
     sources: list[Source] = []
     with tempfile.TemporaryDirectory(dir=extract) as scratch:
         for position, given in enumerate(paths):
-            for name, path in _models_in(given, Path(scratch) / str(position)):
+            for name, path in models_in(given, Path(scratch) / str(position)):
                 if any(source.name == name for source in sources):
                     raise InputError(
                         f"Two of the models are named {name}, and results tell files apart by name. "
@@ -111,7 +111,7 @@ def _what_else(head: bytes) -> str:
     return f"not an IFC file: it does not begin with ISO-10303-21. {EXPORT_IFC}"
 
 
-def _models_in(path: Path, scratch: Path) -> list[tuple[str, Path]]:
+def models_in(path: Path, scratch: Path) -> list[tuple[str, Path]]:
     """Each model's name and plain file. A zip of one model lends it its own name."""
     if not path.exists():
         raise InputError(f"There is no file {path}. Check the path.")

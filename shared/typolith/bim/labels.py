@@ -25,17 +25,24 @@ class ElementLabels:
     titles: dict[str, str]
     """Of labels and their parents, where known."""
     parents: dict[str, str | None]
+    levels: int
+    """How many the labels' hierarchy has."""
     resembles: dict[str, str]
     """Each label that looks mistyped, and the code that was meant."""
     unsuggestable: set[str]
     """Labels that look mistyped or are not in the scheme."""
+    scheme: Scheme
     notes: list[str]
 
 
 def choose_labels(
-    extract: ElementExtract, spec: ClassifySpec, source: str | None = None, level: int | None = None
+    extract: ElementExtract,
+    spec: ClassifySpec,
+    source: str | None = None,
+    level: int | None = None,
+    scheme: Scheme | None = None,
 ) -> ElementLabels:
-    """The job's labels. With a saved model, pass its `source` and `level`: the spec's own come first."""
+    """The job's labels. With a saved model, pass its `source`, `level` and `scheme`: the spec's own come first."""
     sources, notes, level = Sources(extract), [], spec.level or level
     if spec.label is not None:
         source = sources.named(spec.label)
@@ -54,7 +61,7 @@ def choose_labels(
         values = given.fillna(own)
         notes += problems
 
-    scheme = read_scheme(spec.scheme) if spec.scheme else Scheme()
+    scheme = read_scheme(spec.scheme) if spec.scheme else scheme or Scheme()
     resembles = typos(values, found, scheme)
     if resembles:
         notes.append(_typo_note(resembles))
@@ -67,7 +74,7 @@ def choose_labels(
         paths = {coarser[code]: path[:level] for code, path in paths.items()}
     labels = sorted(values.dropna().unique())
     resembles = {code: meant for code, meant in resembles.items() if code in labels}
-    invalid = _not_in_scheme(labels, scheme, found) - set(resembles) if spec.scheme else set()
+    invalid = _not_in_scheme(labels, scheme, found) - set(resembles) if scheme.titles else set()
     if invalid:
         notes.append(
             f"These labels are not in the scheme, and are never suggested: {listed(sorted(invalid))}."
@@ -75,14 +82,17 @@ def choose_labels(
     if not spec.model:
         _check_enough(labels, {*resembles, *invalid}, source)
     titles = found.titles | {code: title for code, title in scheme.titles.items() if title}
+    parents = parents_of(labels, paths)
     return ElementLabels(
         values=values,
         origins=pd.Series(np.select([values.isna(), values == own], ["", "file"], TABLE), dtype="str"),
         source=source,
         titles={code: titles[code] for label in labels for code in (label, *paths[label]) if code in titles},
-        parents=parents_of(labels, paths),
+        parents=parents,
+        levels=max(len(paths[label]) for label in labels) if any(parents.values()) else 1,
         resembles=resembles,
         unsuggestable={*resembles, *invalid},
+        scheme=scheme,
         notes=notes,
     )
 

@@ -15,7 +15,7 @@ from typolith.errors import InputError
 from typolith.jobs.refusals import NotFoundError
 from typolith.jobs.request import with_files
 from typolith.jobs.run import SUPERSEDED
-from typolith.jobs.views import JobPage, JobView, LayerView, ModelView, UploadView, VersionView
+from typolith.jobs.views import JobPage, JobView, LayerView, ModelView, QualityPage, UploadView, VersionView
 from typolith.progress import Listener
 from typolith.publish import publishing
 from typolith.summary import SUMMARY_FILE
@@ -82,6 +82,11 @@ class Client:
             if page.next is None:
                 return
             query["after"] = page.next
+
+    def qoa(self, limit: int = 50, after: str | None = None) -> QualityPage:
+        """The qoa.json of the team's latest jobs that made predictions."""
+        query = {"limit": limit} | ({"after": after} if after else {})
+        return QualityPage(**self._gateway.call("GET", "qoa", params=query))
 
     def wait(self, job: str, listener: Listener | None = None) -> JobView:
         """The job once it has ended, in whichever state. `listener` gets each phase and its share."""

@@ -12,6 +12,17 @@ if TYPE_CHECKING:
     from typolith.gis.tiles import Footprints
 
 OUTLINE = ("perimeter", "corners", "longest_wall", "shortest_wall", "skew", "courtyards", "parts", "spread")
+DERIVED = (
+    "length",
+    "width",
+    "elongation",
+    "rectangularity",
+    "compactness",
+    "jaggedness",
+    "depth",
+    "mean_wall",
+    "longest_wall_share",
+)
 BOX = ("x", "y", "cos", "sin", "half_length", "half_width")
 """The columns of a box: the rectangle round a footprint that lies along its walls."""
 

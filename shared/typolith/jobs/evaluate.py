@@ -7,22 +7,19 @@ from typing import Any
 
 from typolith.errors import InputError
 from typolith.jobs import stages
-from typolith.kinds import kind_of
+from typolith.kinds import spec_for
 from typolith.learn.evaluation import Evaluation, evaluate_model, evaluate_task
 from typolith.learn.model import load_model
 from typolith.progress import Progress
 from typolith.publish import publishing
 from typolith.report.evaluation import FILES, write_evaluation
-from typolith.spec import ClassifySpec, JobSpec, OccupancySpec, parse_spec
 
 
 def run_evaluation(options: dict[str, Any], folds: int, out: Path | None, progress: Progress) -> Evaluation:
     """Score the job on its own hidden labels, or its saved model on all of them. Write to `out` if named."""
-    spec: ClassifySpec | OccupancySpec
-    if kind_of(parse_spec(JobSpec, {"files": options["files"]}).files) == "elements":
-        spec = parse_spec(ClassifySpec, options)
-    else:
-        spec = parse_spec(OccupancySpec, options)
+    spec = spec_for(options)
+    if spec.limits:
+        raise InputError("An evaluation takes no limit. Pass the settings that `typolith plan` chooses.")
     if folds < 2:
         raise InputError(f"--folds is {folds}, which leaves nothing to learn from. Pass 2 or more.")
     with (

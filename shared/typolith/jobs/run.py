@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 from typolith.jobs import stages
 from typolith.progress import Progress
 from typolith.publish import publishing
+from typolith.qoa.tracking import log_job, tracking_uri
 from typolith.spec import ClassifySpec, OccupancySpec
-from typolith.summary import SUMMARY_FILE
+from typolith.summary import SUMMARY_FILE, Summary
 
 if TYPE_CHECKING:
     from typolith.learn.task import Outcome
@@ -24,6 +25,11 @@ def run_job(spec: ClassifySpec | OccupancySpec, out: Path, progress: Progress) -
         stages.collect(spec, results / "extract", progress)
         outcome = stages.learn(spec, results / "extract", results, progress)
         stages.finish(spec, results, progress)
+        if spec.limits:
+            outcome.summary.notes = Summary.load(results).notes
+    if tracking_uri():
+        options = spec.with_paths(lambda path: Path(path.name)).model_dump(mode="json", exclude_defaults=True)
+        outcome.summary.notes.append(log_job(out, options, {}))
     return outcome
 
 

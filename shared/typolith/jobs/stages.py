@@ -5,15 +5,16 @@
 Only `collect` and `finish` read or write IFC and GIS formats. Each imports what its kind of job needs.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from typolith.errors import InputError
+from typolith.jobs.plan import collected_workload, cost_model, following, plan_job
 from typolith.kinds import kind_of
 from typolith.progress import Progress
 from typolith.qoa.meter import Meter
-from typolith.qoa.record import Qoa, save_collection
+from typolith.qoa.record import Collection, Qoa
 from typolith.spec import ClassifySpec, OccupancySpec
 from typolith.summary import Summary
 
@@ -22,9 +23,24 @@ if TYPE_CHECKING:
     from typolith.learn.task import Outcome, Task
 
 
-def collect(spec: ClassifySpec | OccupancySpec, extract: Path, progress: Progress) -> None:
-    """Read the job's input, which may be an earlier extract, into the new folder `extract`."""
-    meter = Meter(progress)
+def collect(
+    spec: ClassifySpec | OccupancySpec,
+    extract: Path,
+    progress: Progress,
+    past: Sequence[Qoa] = (),
+    gpus: bool = False,
+) -> None:
+    """Read the job's input, which may be an earlier extract, into the new folder `extract`.
+
+    A job with limits is planned first: in the light of `past` jobs, and with `gpus` if it may have one.
+    """
+    meter, plan = Meter(progress), None
+    if spec.limits:
+        with progress.phase("Planning"):
+            plan = plan_job(spec, cost_model(past), gpus)
+        spec = following(spec, plan)
+        for doubt in plan.doubts:
+            progress.tell(doubt)
     if isinstance(spec, ClassifySpec):
         from typolith.bim.collect import collect_elements
 
@@ -33,7 +49,8 @@ def collect(spec: ClassifySpec | OccupancySpec, extract: Path, progress: Progres
         from typolith.gis.collect import collect_buildings
 
         collect_buildings(spec, extract, progress)
-    save_collection(meter.read(), extract)
+    workload = collected_workload(spec, extract)
+    Collection(stage=meter.read(), workload=workload, plan=plan).save(extract)
 
 
 def open_task(spec: ClassifySpec | OccupancySpec, extract: Path, progress: Progress) -> "Task":
@@ -53,7 +70,8 @@ def learn(spec: ClassifySpec | OccupancySpec, extract: Path, results: Path, prog
     from typolith.report.job import write_report
     from typolith.tables import write_csv
 
-    task = open_task(spec, extract, progress)
+    plan = Collection.load(extract).plan
+    task = open_task(following(spec, plan), extract, progress)
     outcome = task.apply(load_model(spec.model, spec.kind)) if spec.model else task.solve(task.labels)
     with progress.phase("Writing results"):
         task.write(outcome, results)
@@ -62,11 +80,12 @@ def learn(spec: ClassifySpec | OccupancySpec, extract: Path, results: Path, prog
         for name, table in outcome.tables.items():
             write_csv(table, results / f"{name}.csv")
         outcome.summary.model_id = outcome.model.id
+        outcome.summary.notes += [plan.in_words()] if plan else []
         outcome.summary.save(results)
     qoa = Qoa.of(outcome, spec.vouch, extract, meter.read())
     with progress.phase("Writing the report"):
         write_report(outcome, qoa, extract, results)
-    qoa.with_stage("ml", meter.read()).save(results)
+    _record(qoa.with_stage("ml", meter.read()), results, last=not needs_finish(spec))
     return outcome
 
 
@@ -82,7 +101,16 @@ def finish(spec: ClassifySpec | OccupancySpec, results: Path, progress: Progress
 
         with progress.phase("Writing the GeoPackage"):
             predictions_to_geopackage(results)
-        Qoa.load(results).with_stage("finishing", meter.read()).save(results)
+        _record(Qoa.load(results).with_stage("finishing", meter.read()), results, last=True)
+
+
+def _record(qoa: Qoa, results: Path, last: bool) -> None:
+    """After the last stage, the summary also says whether each limit was met."""
+    qoa.save(results)
+    if last and qoa.limits:
+        summary = Summary.load(results)
+        summary.notes += [verdict.in_words() for verdict in qoa.limits]
+        summary.save(results)
 
 
 def inspect(

@@ -8,6 +8,7 @@ from typolith.jobs.catalog import ModelVersion, NamedModel
 from typolith.jobs.documents import Value
 from typolith.jobs.record import UNFINISHED, Failure, Job, Stage, StageRun, State
 from typolith.jobs.request import JobKind
+from typolith.qoa.record import Qoa
 
 
 class JobView(Value):
@@ -63,6 +64,19 @@ class JobPage(Value):
     """The newest first."""
     next: str | None
     """Pass this as `after` for the next page. With a filter, a page before the last may be short."""
+
+
+class JobQuality(Value):
+    id: str
+    files: list[str]
+    created: datetime
+    qoa: Qoa
+
+
+class QualityPage(Value):
+    jobs: list[JobQuality]
+    next: str | None
+    """Pass it as `after` for the older jobs."""
 
 
 class Part(Value):

@@ -21,6 +21,7 @@ from typolith.jobs.documents import now
 from typolith.jobs.drops import take_drop
 from typolith.jobs.events import DROP, QueueName, Ticket, keys_of, ticket_of
 from typolith.jobs.lifecycle import Jobs
+from typolith.jobs.quality import publish_quality
 from typolith.jobs.queues import Message
 from typolith.jobs.record import Failure, Job, StageRun
 from typolith.jobs.refusals import UnavailableError
@@ -144,6 +145,7 @@ class Worker:
         log.info("Stage ended", extra=context | {"outcome": outcome})
         if job and (job.final or outcome == "done"):
             self._jobs.follow_up(job)
+            publish_quality(self._backend, job)
         if outcome != "done":
             self._jobs.discard_attempt(claim)
         return job

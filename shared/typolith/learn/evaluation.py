@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -69,6 +70,19 @@ class _Split:
     per_type: bool = False
 
 
+@dataclass(frozen=True)
+class JointFold:
+    """One training that serves both splits."""
+
+    new_groups: Mask
+    random: Mask
+    """The paper's share of the other labelled rows."""
+
+    @property
+    def hidden(self) -> Mask:
+        return self.new_groups | self.random
+
+
 def evaluate_task(task: Task, kind: Kind, fold_count: int, progress: Progress) -> Evaluation:
     """Train once for the paper's random split, and once for each fold of every way to group the rows."""
     labels, results, notes = task.labels, [], []
@@ -109,10 +123,51 @@ def evaluate_model(task: Task, model: Model) -> Evaluation:
     return _evaluation(outcome.summary, task, [result], outcome.summary.notes, {})
 
 
+def joint_folds(task: Task, kind: Kind, count: int) -> list[JointFold]:
+    """Each hides a third of the types or blocks, or less if there are more than three folds."""
+    rows, targets = np.flatnonzero(_scorable(task)), _targets(task)
+    if not len(rows):
+        raise InputError(
+            "No row is labelled, so there is nothing to hide. Pass labels with --label or --labels."
+        )
+    groups = task.groups["type" if kind == "elements" else "block"][rows]
+    units = task.groups.get("point", np.arange(len(task.labels)))[rows]
+    fold, found = grouped_folds(groups, targets, max(count, 3)), []
+    for number in range(count):
+        new = fold == number
+        new &= len(np.unique(targets[~new])) > 1
+        random = hold_out(units[~new], targets[~new], RANDOM_SHARE[kind] / 100, number)
+        everyone = np.arange(len(task.labels))
+        found.append(JointFold(np.isin(everyone, rows[new]), np.isin(everyone, rows[~new][random])))
+    return found
+
+
+def joint_scores(
+    task: Task, kind: Kind, folds: list[JointFold], outcomes: list[Outcome]
+) -> list[Score | None]:
+    """On the new groups and on the random rows, each if any of its rows could be right."""
+    splits = [
+        _Split("new groups", [fold.new_groups for fold in folds], kind == "elements"),
+        _Split("random", [fold.random for fold in folds]),
+    ]
+    answers = [pd.concat(map(partial(_answers, task), outcomes, split.folds)) for split in splits]
+    return [
+        _result(split, found, task).score if found["learnable"].any() else None
+        for split, found in zip(splits, answers, strict=True)
+    ]
+
+
+def _scorable(task: Task) -> Mask:
+    """A row in no group, such as a building with no geometry, cannot be predicted."""
+    return task.labels.notna().to_numpy() & (np.min(list(task.groups.values()), axis=0) >= 0)
+
+
+def _targets(task: Task) -> Ints:
+    return pd.factorize(task.labels[_scorable(task)], sort=True)[0]
+
+
 def _splits(task: Task, kind: Kind, fold_count: int) -> Iterator[_Split]:
-    # A row in no group, such as a building with no geometry, cannot be predicted.
-    labelled = task.labels.notna().to_numpy() & (np.min(list(task.groups.values()), axis=0) >= 0)
-    targets = pd.factorize(task.labels[labelled], sort=True)[0]
+    labelled, targets = _scorable(task), _targets(task)
     if not len(targets):
         return
 

@@ -1,5 +1,6 @@
 """What one stage of a job used: time, memory, a machine and money."""
 
+import os
 import platform
 import sys
 import time
@@ -37,6 +38,8 @@ class Machine(Record):
 class Stage(Record):
     seconds: float
     """More than the sum of the phases, since libraries load between them."""
+    cpu_seconds: float = 0
+    """Of the process and of the children that it waited for."""
     peak_memory_mb: float
     phases: list[Phase]
     machine: Machine
@@ -51,6 +54,7 @@ class Meter:
     def __init__(self, progress: Progress) -> None:
         self._progress, self._earlier_phases = progress, len(progress.phases)
         self._prices, self._start = Prices.load(), time.perf_counter()
+        self._cpu_start = _cpu_seconds()
 
     def read(self) -> Stage:
         seconds, machine = time.perf_counter() - self._start, Machine.this()
@@ -59,6 +63,7 @@ class Meter:
         priced_as, per_hour = self._prices.cheapest(machine.cores, peak * 1e6 / 2**30, machine.gpus)
         return Stage(
             seconds=round(seconds, 3),
+            cpu_seconds=round(_cpu_seconds() - self._cpu_start, 2),
             peak_memory_mb=round(peak, 1),
             phases=phases,
             machine=machine,
@@ -66,3 +71,7 @@ class Meter:
             cost=round(per_hour * seconds / 3600, 9),
             currency=self._prices.currency,
         )
+
+
+def _cpu_seconds() -> float:
+    return sum(os.times()[:4])

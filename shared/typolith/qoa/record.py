@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Literal, Self
 from pydantic import computed_field
 
 from typolith.qoa.meter import Stage, StageName
-from typolith.spec import Kind
+from typolith.qoa.planner import Plan, Verdict
+from typolith.qoa.workload import Workload
+from typolith.spec import NETWORKS, Kind
 from typolith.summary import Accuracy, Record, Score
 
 if TYPE_CHECKING:
@@ -16,6 +18,21 @@ if TYPE_CHECKING:
 
 QOA_FILE = "qoa.json"
 COLLECTION_FILE = "collection.json"
+
+
+class Collection(Record):
+    """What collection leaves in the extract for the process that learns from it."""
+
+    stage: Stage
+    workload: Workload
+    plan: Plan | None
+
+    @classmethod
+    def load(cls, extract: Path) -> Self:
+        return cls.model_validate_json((extract / COLLECTION_FILE).read_bytes())
+
+    def save(self, extract: Path) -> None:
+        (extract / COLLECTION_FILE).write_text(self.model_dump_json(), encoding="utf-8")
 
 
 class Qoa(Record):
@@ -28,6 +45,10 @@ class Qoa(Record):
     accuracy: list[Accuracy]
     """Validated in this job, or when its saved model was trained. The first is the headline."""
     stages: dict[StageName, Stage]
+    workload: Workload
+    """What cost models are fitted to."""
+    plan: Plan | None = None
+    """What a job with limits chose, and from what."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -44,22 +65,33 @@ class Qoa(Record):
     def cost(self) -> float:
         return round(sum(stage.cost for stage in self.stages.values()), 9)
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def limits(self) -> list[Verdict]:
+        f1 = self.accuracy[0].weighted_f1 if self.accuracy else None
+        return self.plan.verdicts(self.seconds, self.cost, f1) if self.plan else []
+
     @classmethod
     def of(cls, outcome: "Outcome", vouched: bool, extract: Path, ml: Stage) -> Self:
         """The record of a job that has learned. What its collection used is read from the extract."""
-        summary, collection = outcome.summary, extract / COLLECTION_FILE
-        stages: dict[StageName, Stage] = {}
-        if collection.is_file():
-            stages["collection"] = Stage.model_validate_json(collection.read_bytes())
+        summary, collection, quality = outcome.summary, Collection.load(extract), data_quality(outcome)
+        workload = collection.workload
+        if workload.kind == "buildings":
+            workload.counts |= {name: quality[name] for name in ("rows", "labelled")}
+        if not summary.trained:
+            workload.saved_network = outcome.model.fitted["main"].learner in NETWORKS
+        elif workload.choice.learner in NETWORKS:  # the worker that took it may not be the one planned
+            workload.choice.worker = "gpu" if ml.machine.gpus else "cpu"
         return cls(
             kind=summary.kind,
             learner=summary.learner,
             trained=summary.trained,
-            data_quality=label_quality(outcome.table)
-            | {name.replace(" ", "_"): round(value, 4) for name, value in summary.data_quality.items()},
+            data_quality=quality,
             labels_vouched_for=vouched,
             accuracy=[Accuracy(**score.model_dump()) for score in validation(outcome)],
-            stages=stages | {"ml": ml},
+            stages={"collection": collection.stage, "ml": ml},
+            workload=workload,
+            plan=collection.plan,
         )
 
     @classmethod
@@ -81,11 +113,9 @@ def validation(outcome: "Outcome") -> list[Score]:
     return [score.model_copy(update={"split": f"{score.split} of the training data"}) for score in saved]
 
 
-def save_collection(stage: Stage, extract: Path) -> None:
-    """Leave what collection used in the extract, for the process that learns from it."""
-    path = extract / COLLECTION_FILE
-    path.unlink(missing_ok=True)  # a reused extract's may be linked to the earlier run's
-    path.write_text(stage.model_dump_json(), encoding="utf-8")
+def data_quality(outcome: "Outcome") -> dict[str, float]:
+    figures = outcome.summary.data_quality.items()
+    return label_quality(outcome.table) | {name.replace(" ", "_"): round(value, 4) for name, value in figures}
 
 
 def label_quality(table: "pd.DataFrame") -> dict[str, float]:

@@ -9,7 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from typolith import colours
 from typolith.report import charts
-from typolith.wording import counted
+from typolith.wording import counted, money
 
 REPORT_FILE = "report.html"
 
@@ -49,9 +49,7 @@ def _environment() -> Environment:
         "count": lambda number: f"{number:,.0f}",
         "counted": counted,
         "figure": lambda number: f"{number:.2f}",
-        "money": lambda amount: (
-            f"{amount:.2f}" if amount >= 0.1 else f"{float(f'{amount:.2g}'):.9f}".rstrip("0").rstrip(".")
-        ),
+        "money": money,
         "data_url": _data_url,
     }
     environment.globals |= {"colours": colours, "charts": charts}

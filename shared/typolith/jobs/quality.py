@@ -1,0 +1,76 @@
+"""The quality of analytics of the service's jobs: listed for a team, and published as each job ends."""
+
+import itertools
+import logging
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from typolith.jobs import metrics
+from typolith.jobs.backend import Backend
+from typolith.jobs.lifecycle import Jobs
+from typolith.jobs.record import Job
+from typolith.jobs.store import MissingError
+from typolith.jobs.views import JobQuality, QualityPage
+from typolith.qoa import tracking
+from typolith.qoa.record import QOA_FILE, Qoa
+
+SCAN = 500
+"""The most records read for one page."""
+PAST_JOBS = 50
+"""How many of a team's latest jobs a plan is fitted to."""
+log = logging.getLogger(__name__)
+
+
+def quality_page(
+    backend: Backend, team: str, limit: int = PAST_JOBS, after: str | None = None
+) -> QualityPage:
+    """The team's jobs that made predictions, the newest first."""
+    jobs, found = Jobs(backend).all(team, after), []
+    for job in itertools.islice(jobs, SCAN):
+        after = job.id
+        found += [job] * _has_qoa(job)
+        if len(found) == limit:
+            break
+    with ThreadPoolExecutor(8) as pool:
+        records = list(pool.map(lambda job: _qoa_of(backend, job), found))
+    return QualityPage(
+        jobs=[
+            JobQuality(id=job.id, files=job.files, created=job.created, qoa=qoa)
+            for job, qoa in zip(found, records, strict=True)
+            if qoa
+        ],
+        next=after if next(jobs, None) else None,
+    )
+
+
+def publish_quality(backend: Backend, job: Job) -> None:
+    """To Prometheus and MLflow. The job has ended, so a failure here changes nothing of it."""
+    try:
+        if _has_qoa(job) and (qoa := _qoa_of(backend, job)):
+            metrics.observe_quality(qoa)
+            if tracking.tracking_uri():
+                log.info("%s", _track(backend, job), extra={"job": job.id})
+    except Exception:
+        log.exception("The job's quality was not published", extra={"job": job.id})
+
+
+def _track(backend: Backend, job: Job) -> str:
+    assert job.results
+    files = {name: size for name, size in job.results.files.items() if name.startswith(tracking.LOGGED)}
+    with tempfile.TemporaryDirectory(prefix="typolith-") as folder:
+        backend.get_folder(job.results.but(files=files), Path(folder))
+        options = job.options | {"files": job.files}
+        return tracking.log_job(Path(folder), options, {"team": job.team, "job": job.id})
+
+
+def _has_qoa(job: Job) -> bool:
+    return job.state == "succeeded" and job.results is not None and QOA_FILE in job.results.files
+
+
+def _qoa_of(backend: Backend, job: Job) -> Qoa | None:
+    assert job.results
+    try:
+        return Qoa.model_validate_json(backend.records.read(job.results.prefix + QOA_FILE)[0])
+    except MissingError:  # deleted meanwhile
+        return None

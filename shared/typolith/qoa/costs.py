@@ -1,0 +1,163 @@
+"""The cost model: from a workload to its time, memory, price and likely accuracy."""
+
+import math
+import os
+import time
+import zlib
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field
+
+from typolith.errors import InputError
+from typolith.qoa.prices import Prices
+from typolith.qoa.workload import SAVED, USUAL_DICTIONARY, USUAL_RESOLUTION, Choice, Terms, Workload
+from typolith.spec import Kind
+from typolith.summary import Record
+from typolith.threads import thread_count
+
+SHIPPED_COSTS = Path(__file__).with_name("costs.json")
+SPREADS_OF_CAUTION = 1.65
+"""Of a normal error, 19 in 20 lie below this many standard deviations."""
+Amount = Annotated[float, Field(ge=0, le=1e9)]
+Weights = dict[str, Amount]
+
+
+class Formula(Record):
+    """One stage's needs, as weights on its amounts of work."""
+
+    seconds: Weights
+    """On one core."""
+    memory_mb: Weights
+    parallel_share: float = Field(ge=0, le=1)
+    cores: int = Field(ge=1)
+    spread: float = Field(ge=0, le=10)
+    """The standard deviation of the logarithm of true over estimated time."""
+
+    def speed_up(self, cores: int) -> float:
+        return 1 / (1 - self.parallel_share + self.parallel_share / cores)
+
+
+class Outlook(Record):
+    """The weighted F1 that validation gave past jobs of one kind."""
+
+    f1: float = Field(ge=0, le=1)
+    """With the default settings."""
+    losses: Weights
+    """How far other settings fell below that on the same input."""
+
+
+class Estimate(Record):
+    choice: Choice
+    seconds: float
+    cautious_seconds: float
+    """What few runs should exceed."""
+    stage_seconds: dict[str, float]
+    peak_memory_mb: float
+    cost: float
+    cautious_cost: float
+    f1: float | None
+    """What past jobs reached with this choice. It says little about these labels."""
+
+
+class CostModel(Record):
+    format_version: Literal[1] = 1
+    formulas: dict[str, Formula]
+    outlooks: dict[Kind, Outlook] = {}
+    start_seconds: Amount = 0
+    """To start and end Python, which no stage measures."""
+    probe_seconds: float | None = Field(None, gt=0)
+    """On the machine that it was fitted on. None once it is of the user's own machines."""
+    own_jobs: int = 0
+    """How many of the user's jobs it has been fitted to."""
+
+    @classmethod
+    def load(cls) -> Self:
+        """The model that TYPOLITH_COSTS names, or else the one that comes with Typolith."""
+        path = Path(os.environ.get("TYPOLITH_COSTS") or SHIPPED_COSTS)
+        try:
+            model = cls.model_validate_json(path.read_bytes())
+        except (OSError, ValueError) as error:
+            cause = " ".join(str(error).split())[:160]
+            raise InputError(
+                f"The cost model {path} cannot be used ({cause}). Write one with `typolith plan --save`."
+            ) from None
+        return model.scaled(probe() / model.probe_seconds, thread_count()) if model.probe_seconds else model
+
+    def save(self, path: Path) -> None:
+        """An earlier cost model is replaced, but no other file."""
+        try:
+            if path.exists():
+                self.model_validate_json(path.read_bytes())
+            path.write_text(self.model_dump_json(indent=1) + "\n", encoding="utf-8")
+        except ValueError:
+            raise InputError(f"{path} is no cost model, and would be lost. Choose another file.") from None
+        except OSError as error:
+            raise InputError(f"Cannot write to {path}: {error.strerror}. Choose another file.") from None
+
+    def scaled(self, slowness: float, cores: int) -> Self:
+        """For a machine with these cores, each of which takes `slowness` times as long."""
+        formulas = {
+            name: formula.model_copy(update={"seconds": times(formula.seconds, slowness), "cores": cores})
+            for name, formula in self.formulas.items()
+        }
+        start = self.start_seconds * slowness
+        return self.model_copy(update={"formulas": formulas, "start_seconds": start, "probe_seconds": None})
+
+    def knows(self, workload: Workload) -> bool:
+        return all(name in self.formulas for name, _ in workload.stages().values())
+
+    def estimate(self, workload: Workload, prices: Prices) -> Estimate:
+        seconds, cautious, rates, memories = {}, {}, {}, []
+        for stage, (name, terms) in workload.stages().items():
+            formula = self.formulas[name]
+            seconds[stage] = weighed(formula.seconds, terms) / formula.speed_up(formula.cores)
+            cautious[stage] = seconds[stage] * math.exp(SPREADS_OF_CAUTION * formula.spread)
+            memories.append(weighed(formula.memory_mb, terms))
+            gpus = int(stage == "ml" and workload.choice.worker == "gpu")
+            rates[stage] = prices.cheapest(formula.cores, memories[-1] * 1e6 / 2**30, gpus)[1] / 3600
+        outlook = None if workload.choice.learner == SAVED else self.outlooks.get(workload.kind)
+        return Estimate(
+            choice=workload.choice,
+            seconds=round(self.start_seconds + sum(seconds.values()), 2),
+            cautious_seconds=round(self.start_seconds + sum(cautious.values()), 2),
+            stage_seconds={stage: round(value, 2) for stage, value in seconds.items()},
+            peak_memory_mb=round(max(memories)),
+            cost=round(weighed(rates, seconds), 9),
+            cautious_cost=round(weighed(rates, cautious), 9),
+            f1=outlook
+            and round(max(outlook.f1 - weighed(outlook.losses, departures(workload.choice)), 0), 3),
+        )
+
+
+def departures(choice: Choice) -> Terms:
+    """The ways in which a choice can lose accuracy against the defaults.
+
+    >>> departures(Choice(learner="voxnet", resolution=12, dictionary=400))
+    {'voxnet': 1.0, 'halved_resolution': 1.0, 'halved_dictionary': 0.0}
+    """
+    found = {} if choice.learner == "auto" else {choice.learner: 1.0}
+    if choice.resolution:
+        found["halved_resolution"] = max(math.log2(USUAL_RESOLUTION / choice.resolution), 0.0)
+    if choice.dictionary:
+        found["halved_dictionary"] = max(math.log2(USUAL_DICTIONARY / choice.dictionary), 0.0)
+    return found
+
+
+def weighed(weights: Weights, terms: Terms) -> float:
+    return sum(weights.get(name, 0) * amount for name, amount in terms.items())
+
+
+def times(weights: Weights, factor: float) -> Weights:
+    return {name: weight * factor for name, weight in weights.items()}
+
+
+def probe() -> float:
+    """One core's time for a little fixed work, partly in Python and partly in C. The best of five counts."""
+
+    def once() -> float:
+        start = time.thread_time()
+        zlib.compress(",".join(sorted(str(number * 7919 % 10_007) for number in range(20_000))).encode())
+        return time.thread_time() - start
+
+    return min(once() for _ in range(5))
