@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import typolith
+from small_house import small_house
 from typolith.bim.synthetic import write_building
 from typolith.gis.synthetic import write_town
 
@@ -52,3 +53,21 @@ def test_occupancy_takes_and_returns_a_geodataframe(tmp_path):
     assert (result == "mine").all().sum() == 1
     assert set(result.predicted) == {"Residential", "Other"}
     assert result.attrs["summary"]["flood"]
+
+
+def test_a_model_keeps_its_scheme(tmp_path):
+    house = small_house().save(tmp_path / "house.ifc")
+    codes = ["21.10", "23.20", "28.11", "28.12"]
+    scheme = pd.DataFrame({"code": codes, "parent": ["shell", "shell", "frame", "frame"]})
+    fresh, model = typolith.classify(house, out=tmp_path / "out", scheme=scheme, level=1)
+    applied = typolith.classify(tmp_path / "out", model=model).table
+    assert set(applied.label.dropna()) == {"shell", "frame"} and applied.label.equals(fresh.label)
+
+
+def test_a_geodataframe_may_hold_what_parquet_cannot(tmp_path):
+    footprints = geopandas.read_parquet(write_town(tmp_path, buildings=150).footprints)
+    footprints[2020] = pd.array([None, *range(149)], "Int16")
+    footprints["parcel"] = [1, "1a", None] * 50
+    footprints.index = [7] * 150
+    result = typolith.occupancy(footprints, label="occupancy")
+    assert result[footprints.columns].equals(footprints) and result.predicted.notna().all()

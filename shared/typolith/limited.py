@@ -3,6 +3,7 @@
 The child is a fresh interpreter. What it yields comes back through files, so it never waits for its caller.
 """
 
+import errno
 import faulthandler
 import gc
 import os
@@ -83,6 +84,8 @@ class Child(Generic[Item]):
             if kind == "done":
                 self._done = True
                 return
+            if kind == "full":
+                raise OSError(int(number), os.strerror(int(number)), tempfile.gettempdir())
             message = self._folder / number
             with message.open("rb") as file:
                 item = pickle.load(file)
@@ -149,7 +152,10 @@ def serve(folder: str) -> None:
         print("done", file=announcements)
     except TypolithError as error:
         send("error", -1, error)
-    except BaseException:  # A Rust panic is no Exception.
+    except BaseException as error:  # A Rust panic is no Exception.
+        # A full disk is no fault of the input, and must not pass for a shape that crashed a mesher.
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            print("full", error.errno, file=announcements)
         send("error", -1, StoppedError("crash", traceback.format_exc()))
     os._exit(0)  # Freeing a large model takes seconds.
 

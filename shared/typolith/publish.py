@@ -1,17 +1,22 @@
 """Put results into a user's folder whole or not at all, and replace only what an earlier run wrote."""
 
+import errno
 import hashlib
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from typolith.errors import InputError
+from typolith.errors import InputError, TypolithError
 
 LEDGER = ".typolith-written.json"
 """The names that were written into a folder, with each file's digest."""
+NO_ROOM = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT), "disk is full")
+"""How the system, Arrow and SQLite say so."""
+LEAST_ROOM = 2**16
 
 
 @contextmanager
@@ -32,11 +37,27 @@ def publishing(out: Path, expected: Iterable[str] = (), supersedes: Iterable[str
         (work / "new").mkdir()
         yield work / "new"
         _swap(work, out, supersedes)
+    except Exception as error:
+        if _ran_out_of_room(error, work):
+            raise TypolithError(
+                f"The disk is full, so nothing in {out} was changed. Free some space there and in the "
+                f"temporary folder {tempfile.gettempdir()} (TMPDIR names another), and run again."
+            ) from None
+        raise
     finally:
         shutil.rmtree(work, ignore_errors=True)
         with suppress(OSError):  # they stay if they hold results
             for folder in created:
                 folder.rmdir()
+
+
+def _ran_out_of_room(error: BaseException | None, work: Path) -> bool:
+    """Libraries wrap the system's error in their own, and some drop it."""
+    while error:
+        if any(words in str(error) for words in NO_ROOM):
+            return True
+        error = error.__context__
+    return min(shutil.disk_usage(folder).free for folder in (work, tempfile.gettempdir())) < LEAST_ROOM
 
 
 def _swap(work: Path, out: Path, supersedes: Iterable[str]) -> None:
@@ -65,7 +86,7 @@ def _swap(work: Path, out: Path, supersedes: Iterable[str]) -> None:
 def _refuse_to_overwrite(out: Path, names: Iterable[str]) -> None:
     earlier = _ledger(out)
     for name in names:
-        if (out / name).exists() and not _is_ours(out / name, earlier):
+        if os.path.lexists(out / name) and not _is_ours(out / name, earlier):
             cause = (
                 "was changed since Typolith wrote it" if name in earlier else "was not written by Typolith"
             )
@@ -86,9 +107,20 @@ def _is_ours(entry: Path, ledger: dict[str, str]) -> bool:
 
 
 def _digest(entry: Path) -> str:
-    """Of a file's bytes, or of the names in a folder other than those a file manager leaves."""
+    """Of a file's bytes. A folder is known by its files' names and sizes, and by its manifests.
+
+    What a file manager leaves in it does not count.
+    """
     if entry.is_dir():
-        names = sorted(path.relative_to(entry).as_posix() for path in entry.rglob("[!.]*"))
-        return hashlib.sha256("\n".join(names).encode(errors="replace")).hexdigest()
+        files = [
+            (path.relative_to(entry).as_posix(), _digest(path) if path.suffix == ".json" else _size(path))
+            for path in entry.rglob("[!.]*")
+            if path.name not in ("Thumbs.db", "desktop.ini")
+        ]
+        return hashlib.sha256(json.dumps(sorted(files)).encode()).hexdigest()
     with entry.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.is_file() else 0

@@ -113,7 +113,7 @@ def test_another_resolution_voxelises_the_stored_meshes(copy, files, tmp_path):
     [
         ({"format_version": 0}, "another version"),
         ({"kind": "buildings"}, "of buildings"),
-        ({"x": 1}, "not an extract"),
+        ({"files": ["../outside.ifc"]}, "not an extract"),
     ],
 )
 def test_a_foreign_extract_is_refused(copy, tmp_path, change, cause):

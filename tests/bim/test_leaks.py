@@ -2,6 +2,7 @@ import pytest
 
 from ifc_builder import IfcBuilder
 from quick_extract import read
+from small_house import small_house
 from typolith.bim.leaks import restating
 from typolith.bim.sources import Sources
 from typolith.bim.text import element_texts
@@ -96,3 +97,7 @@ def test_a_model_without_properties(tmp_path):
     extract = read(tmp_path, model)
     assert left_out(extract, "layer") == ["field:layer"]
     assert element_texts(extract, [], ["x"]).properties.tolist() == ["", ""]
+
+
+def test_properties_that_tell_nothing_of_the_labels_all_stay(tmp_path):
+    assert left_out(read(tmp_path, small_house()), "system:Codes") == []

@@ -2,7 +2,8 @@ import pytest
 
 from ifc_builder import IfcBuilder
 from quick_extract import read
-from typolith.bim.text import element_texts
+from small_house import small_house
+from typolith.bim.text import element_texts, ignore_notes
 
 
 def slab(unit):
@@ -61,3 +62,10 @@ def test_ignore_drops_a_word_everywhere_and_a_field_by_its_name(extract):
     texts = element_texts(extract, [], ["slab", "materials", "low"]).iloc[0]
     assert "slab" not in " ".join(texts).lower()
     assert (texts["name"], texts.materials) == ("Hollow", "")
+
+
+def test_a_pattern_that_matches_nothing_is_named(tmp_path):
+    extract = read(tmp_path, small_house())
+    assert ignore_notes(extract, ["fin*", "Finish.Paint", "materials", "BRICK", "gr?y"]) == []
+    [note] = ignore_notes(extract, ["Finnish", "wall", "bric"])
+    assert note.startswith("--ignore 'Finnish'") and "'bric'" in note and "wall" not in note

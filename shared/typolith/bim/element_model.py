@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, ValidationError
 
+from typolith.bim.sheets import Scheme
 from typolith.bim.situations import PRIORS, SITUATIONS
 from typolith.errors import InputError
 from typolith.learn.blend import Blend
@@ -30,6 +31,8 @@ class Details(Record):
     ignore: list[str]
     parents: dict[str, str]
     """The parent code of each class that has one."""
+    scheme: Scheme
+    """The valid codes and their parents, if a table of them was given."""
     parent_titles: dict[str, str]
     kinds: dict[str, int]
     """The labelled elements of each IFC class."""

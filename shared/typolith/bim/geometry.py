@@ -29,6 +29,7 @@ class Geometry:
         self._frames = np.tile(IDENTITY, (len(bodies), 1, 1))
         self._original: dict[int, int] = {}
         """For each row with a body, the row that is meshed for it."""
+        self._unplaced = 0
         groups = cut_groups(structure)
         cut = {member.id() for group in groups for member in group}
         first_rows: dict[Hashable, int] = {}
@@ -38,6 +39,8 @@ class Geometry:
             frame, key = _frame_and_key(element, items, placements)
             if frame is not None:
                 self._frames[row] = frame
+            elif items and one(element, "ObjectPlacement") is not None:
+                self._unplaced += 1
             if items:
                 unique = frame is None or element.id() in cut
                 self._original[row] = row if unique else first_rows.setdefault(key, row)
@@ -113,6 +116,11 @@ class Geometry:
             notes.append(
                 f"The body of {counted(lost, 'element')} in {self._name} could not be meshed, "
                 "so there is no shape to go by."
+            )
+        if self._unplaced:
+            notes.append(
+                f"{counted(self._unplaced, 'element')} in {self._name} may have the wrong position: the "
+                "placement is broken, or on a curved grid axis."
             )
         return notes
 

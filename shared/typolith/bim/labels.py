@@ -42,7 +42,7 @@ def choose_labels(
     level: int | None = None,
     scheme: Scheme | None = None,
 ) -> ElementLabels:
-    """The job's labels. With a saved model, pass its `source`, `level` and `scheme`: the spec's own come first."""
+    """With a saved model, pass its `source`, `level` and `scheme`. The spec's own come first."""
     sources, notes, level = Sources(extract), [], spec.level or level
     if spec.label is not None:
         source = sources.named(spec.label)

@@ -74,6 +74,8 @@ class _Evidence:
         ]
         named = pairs.key[pairs.entry.isin(filter(_named_as_label, pairs.entry.unique()))]
         pairs = pairs[pairs.key.isin(candidates) | pairs.key.isin(named)]
+        if pairs.empty:
+            return []
         pairs = pairs.assign(
             echo=[self._echoes(*pair) for pair in zip(pairs.value, pairs.label, strict=True)]
         )

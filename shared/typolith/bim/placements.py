@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from typolith.bim.design_grids import frame_on_grid, grid_of
 from typolith.bim.entities import Entity, number, one, value
 from typolith.bim.units import Units
 
@@ -24,7 +25,7 @@ class Placements:
         self._known: dict[int, Matrix | None] = {}
 
     def of(self, product: Entity | None) -> Matrix | None:
-        """None for a product that has no placement, a broken one, or one on a grid."""
+        """None for a product that has no placement, a broken one, or one on a curved grid axis."""
         chain: list[Entity] = []
         placement = one(product, "ObjectPlacement")
         if placement is None:
@@ -32,7 +33,8 @@ class Placements:
         while placement is not None and placement.id() not in self._known:
             self._known[placement.id()] = None  # Ends a loop.
             chain.append(placement)
-            placement = one(placement, "PlacementRelTo")
+            grid = grid_of(placement) if placement.is_a() == "IfcGridPlacement" else None
+            placement = one(placement, "PlacementRelTo") if grid is None else one(grid, "ObjectPlacement")
         matrix = IDENTITY if placement is None else self._known[placement.id()]
         for link in reversed(chain):
             if matrix is None or (relative := self._relative(link)) is None:
@@ -48,6 +50,8 @@ class Placements:
             matrix = self._linear_frames[placement.id()] @ self._matrix(None, turned)
         elif location is not None and location.is_a() == "IfcCartesianPoint":
             matrix = self._matrix(location, turned)
+        elif (on_grid := frame_on_grid(placement, self.units.metres)) is not None:
+            matrix = on_grid
         else:
             return None
         return matrix if abs(matrix).max() < MAX_COORDINATE else None

@@ -13,6 +13,7 @@ GLOBAL_ID = ("global_id", "guid", "ifc_guid", "ifc_global_id")
 FILE = ("file", "file_name")
 DECISION = "decision"
 """In a sheet that has this column, such as the Excel export, it alone holds the labels."""
+MAX_LEVELS = 32
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Scheme:
     def ancestors(self, code: str) -> list[str]:
         """The codes above this one by the sheet's parent column, coarsest first."""
         chain = [code]
-        while (parent := self.parents.get(chain[0])) and parent not in chain:
+        while (parent := self.parents.get(chain[0])) and parent not in chain and len(chain) < MAX_LEVELS:
             chain.insert(0, parent)
         return chain[:-1]
 

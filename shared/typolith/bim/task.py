@@ -19,7 +19,7 @@ from typolith.bim.leaks import restating
 from typolith.bim.next_labels import next_labels
 from typolith.bim.notes import data_quality, notes_on
 from typolith.bim.reasons import reasons, similar_examples
-from typolith.bim.text import element_texts
+from typolith.bim.text import element_texts, ignore_notes
 from typolith.bim.training import Lesson, train
 from typolith.errors import InputError
 from typolith.learn.features import Features, Ints, Mask
@@ -56,7 +56,8 @@ class ElementTask:
         return choose_labels(self._extract, self._spec)
 
     def _labels_for(self, model: ElementModel) -> ElementLabels:
-        return choose_labels(self._extract, self._spec, model.model.info.label_source, model.details.level)
+        source, details = model.model.info.label_source, model.details
+        return choose_labels(self._extract, self._spec, source, details.level, details.scheme)
 
     @property
     def labels(self) -> pd.Series:
@@ -90,6 +91,7 @@ class ElementTask:
                 left_out=left_out,
                 ignore=spec.ignore,
                 parents=parents,
+                scheme=chosen.scheme,
                 parent_titles={code: chosen.titles.get(code, "") for code in parents.values()},
                 kinds=described.kinship.kinds[targets >= 0].value_counts().sort_index().to_dict(),
             )
@@ -177,6 +179,7 @@ class ElementTask:
             statuses=status_counts(table.status),
             notes=[
                 *chosen.notes,
+                *ignore_notes(self._extract, spec.ignore),
                 *self._extract.notes,
                 *notes,
                 *notes_on(model, answers, table, described.features, described.kinship),

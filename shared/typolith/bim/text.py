@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from typolith.bim.extract import ElementExtract
 from typolith.bim.sources import Sources
+from typolith.wording import listed
 
 COLUMNS = {
     "ifc_class": ("ifc_class", "predefined_type", "type_class"),
@@ -52,6 +53,28 @@ def element_texts(extract: ElementExtract, left_out: Sequence[str], ignore: Sequ
     return pd.DataFrame(texts)
 
 
+def ignore_notes(extract: ElementExtract, ignore: Sequence[str]) -> list[str]:
+    """A mistyped pattern would leave in what gives the labels away, and validation would then flatter."""
+    if not ignore:
+        return []
+    fields, properties = [f for joined in COLUMNS.values() for f in joined], extract.properties
+    pairs = properties[["pset", "name"]].drop_duplicates().itertuples(index=False)
+    names = [*COLUMNS, *fields, "properties", *(each for pair in pairs for each in _property_names(*pair))]
+    columns = [properties.value, *(extract.elements[field] for field in fields)]
+    words = "\n".join(text for column in columns for text in column.unique())
+    idle = [
+        repr(pattern)
+        for pattern in ignore
+        if not (_matches([pattern.casefold()], *names) or _any_word([_word_pattern(pattern)]).search(words))
+    ]
+    note = f"--ignore {listed(idle)} matched no property, property set, field or word. Check the spelling."
+    return [note] if idle else []
+
+
+def _property_names(pset: str, name: str) -> tuple[str, ...]:
+    return name, pset, f"{pset}.{name}", f"property:{pset}.{name}", "properties"
+
+
 def _matches(patterns: Sequence[str], *names: str) -> bool:
     folded = [name.casefold() for name in names]
     return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns for name in folded)
@@ -64,11 +87,15 @@ def _word_pattern(pattern: str) -> str:
 def _word_remover(words: list[str]) -> Callable[[pd.Series], pd.Series]:
     if not words:
         return lambda text: text
+    word = _any_word(words)
+    return lambda text: text.map({t: " ".join(word.sub(" ", t).split()) for t in text.unique()}).astype("str")
+
+
+def _any_word(words: list[str]) -> re.Pattern[str]:
     # A word ends at anything but a letter or digit, and where a capital follows a small letter.
     hump = r"(?<=[a-z])(?=[A-Z])"
     choices = "|".join(sorted(words, key=len, reverse=True))
-    word = re.compile(rf"(?:(?<![^\W_])|{hump})(?i:{choices})(?:(?![^\W_])|{hump})")
-    return lambda text: text.map({t: " ".join(word.sub(" ", t).split()) for t in text.unique()}).astype("str")
+    return re.compile(rf"(?:(?<![^\W_])|{hump})(?i:{choices})(?:(?![^\W_])|{hump})")
 
 
 def _joined(elements: pd.DataFrame, fields: list[str]) -> pd.Series:
@@ -96,7 +123,7 @@ def _property_lines(
     wanted = [
         f"property:{pset}.{name}" not in left_out
         and not (ID_NAME.search(name) and not TYPE_ID_NAME.search(name))
-        and not _matches(patterns, name, pset, f"{pset}.{name}", f"property:{pset}.{name}", "properties")
+        and not _matches(patterns, *_property_names(pset, name))
         for pset, name in zip(names.pset, names.name, strict=True)
     ]
     properties, key = properties[np.array(wanted, bool)[key]], key[np.array(wanted, bool)[key]]

@@ -11,9 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pyogrio
+from pyogrio.errors import DataLayerError, DataSourceError
 
 from typolith import colours
-from typolith.errors import InputError
+from typolith.errors import InputError, TypolithError
 from typolith.gis.crs import crs_wkt
 from typolith.gis.geoparquet import to_layer
 from typolith.gis.layer import GEOMETRY, Layer
@@ -46,17 +47,23 @@ def write_geopackage(layer: Layer, path: Path, coloured_by: str = "predicted") -
     # Under a plain name, since pyogrio reads "!" in a path as syntax.
     with tempfile.TemporaryDirectory(prefix="typolith-") as folder, warnings.catch_warnings(action="ignore"):
         draft = Path(folder, "draft.gpkg")
-        pyogrio.write_arrow(
-            table,
-            draft,
-            layer=PREDICTIONS,
-            geometry_name=GEOMETRY,
-            geometry_type=TYPES.get(min(codes), "Unknown") if len(codes) == 1 else "Unknown",
-            crs=crs_wkt(layer.crs) if layer.crs else None,
-            dataset_options={"VERSION": "1.3"},  # older QGIS warns of 1.4
-            layer_options={"GEOMETRY_NAME": GEOMETRY},
-        )
-        pyogrio.write_arrow(styles, draft, layer="layer_styles")
+        try:
+            pyogrio.write_arrow(
+                table,
+                draft,
+                layer=PREDICTIONS,
+                geometry_name=GEOMETRY,
+                geometry_type=TYPES.get(min(codes), "Unknown") if len(codes) == 1 else "Unknown",
+                crs=crs_wkt(layer.crs) if layer.crs else None,
+                dataset_options={"VERSION": "1.3"},  # older QGIS warns of 1.4
+                layer_options={"GEOMETRY_NAME": GEOMETRY},
+            )
+            pyogrio.write_arrow(styles, draft, layer="layer_styles")
+        except (DataSourceError, DataLayerError) as error:  # GDAL does not pass on that a disk is full
+            raise TypolithError(
+                f"The GeoPackage could not be written ({error}). See that the temporary folder "
+                f"{tempfile.gettempdir()} has room, or use the parquet format."
+            ) from None
         shutil.move(draft, path)
 
 
