@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from typolith.gis import new_region
-from typolith.gis.deciding import agreed, chosen, signals
+from typolith.gis.deciding import NEAR_FAVOUR, agreed, chosen, signals
 from typolith.gis.details import Details, Situation, damaged
 from typolith.gis.neighbour_labels import KnownLabels, feature_names, situations, votes_nearby
 from typolith.gis.stock import Stock
@@ -58,7 +58,9 @@ def answer(stock: Stock, model: Model, details: Details) -> Answers:
         away = answers.situations >= AWAY
         _at_home(stock, model, details, np.flatnonzero(~away), answers)
         _away(stock, model, details, np.flatnonzero(away), answers)
-        favour = np.where(away, new_region.FAVOUR, details.favour)
+        favour = np.select(
+            [away, answers.situations == NEAR], [new_region.FAVOUR, NEAR_FAVOUR], details.favour
+        )
     else:
         _by_paper(stock, model.fitted["main"], answers)
     answers.predicted = chosen(answers.probabilities, shares, favour)

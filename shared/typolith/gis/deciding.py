@@ -9,6 +9,8 @@ from typolith.learn.calibration import Signals
 from typolith.learn.features import Floats, Ints
 
 NEIGHBOURS = 8
+NEAR_FAVOUR = 0.3
+"""Among labelled neighbours, rare classes need less help."""
 
 
 def normalised(weights: Floats) -> Floats:

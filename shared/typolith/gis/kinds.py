@@ -36,7 +36,7 @@ def kind_counts(kinds: Ints) -> dict[str, int]:
 
 
 def rare_kinds(stock: Stock, labelled: dict[str, int]) -> list[str]:
-    """The kinds that have next to no labels, or are common among the unlabelled and rare among the labelled."""
+    """The kinds with next to no labels, or common among the unlabelled and rare among the labelled."""
     unlabelled = kind_counts(kinds_of(stock)[stock.targets == UNLABELLED])
     labels, others = max(sum(labelled.values()), 1), max(sum(unlabelled.values()), 1)
 

@@ -38,11 +38,11 @@ def choose_labels(
 ) -> BuildingLabels:
     """With a model, `source` and `classes` are its own, and input without that column has no labels."""
     scheme = classes or spec.classes
-    table, column, notes = _chosen_column(extract, spec, source)
+    table, column, notes = _chosen_column(extract, spec, source, optional=bool(spec.model or classes))
     values = pd.Series(index=range(len(extract)), dtype="str")
     if column:
         # With a model, a column that only shares its source's name must not stop the run.
-        strict = bool(spec.label) or not spec.model
+        strict = bool(spec.label) or not (spec.model or classes)
         values, remarks = _classes(text_of(table, column), column, scheme, strict)
         notes += remarks
     if column and table is extract.joined:
@@ -132,7 +132,7 @@ def _text_columns(table: pa.Table) -> list[str]:
 
 
 def _chosen_column(
-    extract: BuildingExtract, spec: OccupancySpec, source: str | None
+    extract: BuildingExtract, spec: OccupancySpec, source: str | None, optional: bool
 ) -> tuple[pa.Table, str | None, list[str]]:
     tables = [table for table in (extract.joined, extract.rows) if table is not None]
     if spec.labels:  # a layer that was given for its labels is never passed over
@@ -146,7 +146,7 @@ def _chosen_column(
     columns = f"Its columns are {listed(_own_columns(table), 40)}."
     if spec.label:
         raise InputError(f"{where} has no column {spec.label}. {columns}")
-    if spec.model and not spec.labels:
+    if optional and not spec.labels:
         return table, None, []
     if column := default_column(table):
         return (

@@ -72,7 +72,7 @@ def adjusted(
 
 
 def cautious(calibration: Calibration) -> Calibration:
-    """Another region is harder than the far end of this one, which is all that validation can see."""
+    """Another region is harder than a hidden part of this one, which is all that validation sees."""
     limits = [STEEPEST if name == "odds" else 0 for name in calibration.signals]
     return calibration.model_copy(
         update={

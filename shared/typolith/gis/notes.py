@@ -8,7 +8,7 @@ from typolith.gis.details import Details, damaged
 from typolith.gis.kinds import KINDS, kind_counts
 from typolith.gis.stock import FOREIGN, UNLABELLED, Stock, sample
 from typolith.gis.verdicts import Verdicts
-from typolith.learn.drift import SAMPLE_ROWS, drift_notes, profile
+from typolith.learn.drift import SAMPLE_ROWS, drift_notes, is_profile, profile
 from typolith.learn.features import Ints
 from typolith.learn.model import Model
 from typolith.learn.status import NOISE_NOTE
@@ -32,9 +32,9 @@ def job_notes(
         )
     if away := int((~details.at_home(stock)).sum()):
         evidence = (
-            f"the input's own {len(answers.checked.buildings):,} labels there. Train on those labels to learn from them"
+            f"the input's own {len(answers.checked.buildings):,} labels there, which it did not learn from"
             if answers.checked
-            else "the far ends of the training area, with a margin. A few dozen labels there would test it"
+            else "hiding large parts of the training area, with a margin. Thirty labels there would test it"
         )
         notes.append(
             f"{counted(away, 'building')} lie in a new region, kilometres from any label that the model "
@@ -57,12 +57,7 @@ def _rare_kinds(details: Details, verdicts: Verdicts) -> list[str]:
 
 def _drift(stock: Stock, model: Model, answers: Answers) -> list[str]:
     usual = model.tables.get("usual")
-    kinds = {} if usual is None else {name: dtype.kind for name, dtype in usual.dtypes.items()}
-    if (
-        usual is None
-        or kinds != {"feature": "O", "low": "f", "high": "f"}
-        or usual["feature"].duplicated().any()
-    ):
+    if usual is None or not is_profile(usual):
         raise damaged("feature ranges")
     away = answers.situations >= AWAY
     batches = {

@@ -74,8 +74,9 @@ class BuildingTask:
         classes, names = self._classes(labels), self._feature_names()
         if len(classes) < 2:
             raise InputError(
-                f"Training needs labels of two classes on rows with geometry, and there are "
-                f"{'only ' + classes[0] + ' labels' if classes else 'none'}. Label more buildings, or give --model."
+                "Training needs labels of two classes on rows with geometry, and there are "
+                f"{'only ' + classes[0] + ' labels' if classes else 'none'}. "
+                "Label more buildings, or give --model."
             )
         with self.progress.phase("Training") as advance:
             stock = self._stock(labels, self._used_numbers)
@@ -99,7 +100,7 @@ class BuildingTask:
 
     def apply(self, model: Model, blind: bool = False) -> Outcome:
         details = Details.of(model)
-        chosen = choose_labels(self.extract, self.spec, model.info.label_source, details.scheme)
+        chosen = self._labels_for(model)
         numbers = used.encoded(used.columns_present(self.extract, self.spec, details.used), details.used)
         labels = chosen.values.mask(np.full(len(self.extract), blind))
         stock = self._stock(labels, numbers, list(model.info.classes))
@@ -111,9 +112,11 @@ class BuildingTask:
     @cached_property
     def _chosen(self) -> BuildingLabels:
         if self.spec.model:
-            model = load_model(self.spec.model, "buildings")
-            return choose_labels(self.extract, self.spec, model.info.label_source, Details.of(model).scheme)
+            return self._labels_for(load_model(self.spec.model, "buildings"))
         return choose_labels(self.extract, self.spec)
+
+    def _labels_for(self, model: Model) -> BuildingLabels:
+        return choose_labels(self.extract, self.spec, model.info.label_source, Details.of(model).scheme)
 
     @cached_property
     def _used_columns(self) -> pd.DataFrame:

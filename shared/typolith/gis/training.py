@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from typolith.gis import new_region
-from typolith.gis.deciding import agreed, chosen
+from typolith.gis.deciding import NEAR_FAVOUR, agreed, chosen
 from typolith.gis.details import Details, Situation
 from typolith.gis.nearby import nearest
 from typolith.gis.neighbour_labels import KnownLabels, feature_names, situations
@@ -30,8 +30,9 @@ HIDDEN_ROWS = 10_000
 PORTABLE_ROWS = 6000
 HOME_EFFORT = Effort()
 PORTABLE_EFFORT = Effort(rounds=60, leaves=10, rate=0.16, shrinkage=3)
-FAVOURS = (0.3, 0.45, 0.6)
-AGREEMENTS = (0.0, 0.4)
+FAVOURS = (0.5, 0.4, 0.65)
+AGREEMENTS = (0.4, 0.0)
+ENOUGH_EVIDENCE = 300
 MOST_REGIONS = 8
 
 
@@ -56,13 +57,8 @@ def train_auto(
     details = _tuned(stock, details, buildings, weights, {view: found[0] for view, found in seen.items()})
     hidden = {view: _decided(stock, details, view, buildings, weights, seen[view][0]) for view in seen}
     informative = hidden[Situation.NEAR].beats_chance(stock) or hidden[Situation.BLOCK].beats_chance(stock)
-    # A hidden building is evidence for the situation that it was in, whichever view put it there.
-    calibrations = {
-        situation: joined([hidden[view].take(seen[view][1] == number) for view in seen]).calibration(
-            stock, informative
-        )
-        for number, situation in enumerate(VIEWS)
-    }
+    met = {view: found[1] for view, found in seen.items()}
+    calibrations = {view: _evidence(view, hidden, met).calibration(stock, informative) for view in VIEWS}
     scores = [
         hidden[view].score(stock, split, calibrations[view], classes)
         for view, split in ((Situation.BLOCK, "unlabelled blocks"), (Situation.NEAR, "labelled neighbours"))
@@ -80,9 +76,9 @@ def train_auto(
             far.calibration(stock, informative and far.beats_chance(stock))
         )
     description = (
-        f"the mean of {main.settings['members']} boosted forests on {len(main.settings['features'])} features; "
-        f"validation on hidden blocks chose {'a' if details.agreement else 'no'} second pass over neighbours' "
-        f"predictions, and to favour rare classes by the power {details.favour:g}"
+        f"the mean of {main.settings['members']} sets of boosted trees on {len(main.settings['features'])} "
+        f"features; for unlabelled blocks, validation chose {'a' if details.agreement else 'no'} second pass "
+        f"over neighbours' predictions, and a favour of {details.favour:g} for rare classes"
     )
     notes = _one_model_or_several(lessons, details, hidden[Situation.BLOCK], files)
     return Trained(
@@ -124,7 +120,7 @@ class _Lessons:
 
     @cached_property
     def view_shares(self) -> Floats:
-        """Each view's part in training: mostly that of the unlabelled buildings which are in its situation."""
+        """Each view's part in training: mostly the share of unlabelled buildings in its situation."""
         unlabelled = np.flatnonzero((self.stock.targets < 0) & self.details.at_home(self.stock))
         some = unlabelled[sample(np.ones(len(unlabelled)), 2000)[0]]
         counts = np.bincount(situations(self.known[Situation.NEAR].features(some)), minlength=len(VIEWS)) + 1
@@ -159,7 +155,7 @@ class _Lessons:
         )
 
     def judge(self, committee: Fitted, view: Situation, buildings: Ints) -> tuple[Floats, Ints]:
-        """The probabilities from the member that never saw each building, and the situation that it was in."""
+        """Each building's probabilities from the member that never saw it, and its situation."""
         matrix = self.matrix(view, buildings, same_point=False)
         return boosted.probabilities(committee, matrix, self.folds[buildings]), situations(matrix)
 
@@ -178,14 +174,19 @@ class _Lessons:
         return fitted, Hidden(buildings, weights, probabilities, predicted)
 
 
+def _evidence(situation: Situation, hidden: dict[Situation, Hidden], met: dict[Situation, Ints]) -> Hidden:
+    """The buildings that any view put in this situation, or if they are few, all of its own view."""
+    found = joined([hidden[view].take(met[view] == VIEWS.index(situation)) for view in VIEWS])
+    return found if len(np.unique(found.buildings)) >= ENOUGH_EVIDENCE else hidden[situation]
+
+
 def _decided(
     stock: Stock, details: Details, view: Situation, buildings: Ints, weights: Floats, probabilities: Floats
 ) -> Hidden:
+    favour = NEAR_FAVOUR
     if view != Situation.NEAR:
-        probabilities = agreed(stock, buildings, probabilities, details.agreement)
-    return Hidden(
-        buildings, weights, probabilities, chosen(probabilities, stock.class_shares, details.favour)
-    )
+        probabilities, favour = agreed(stock, buildings, probabilities, details.agreement), details.favour
+    return Hidden(buildings, weights, probabilities, chosen(probabilities, stock.class_shares, favour))
 
 
 def _tuned(

@@ -77,7 +77,7 @@ def block_metres(stock: Stock) -> float:
 
 
 def whole_blocks(stock: Stock, metres: float, count: int) -> tuple[Ints, Floats]:
-    """About `count` labelled buildings in whole blocks, more often those with rare classes, and their weights."""
+    """About `count` labelled buildings and their weights, in whole blocks that favour rare classes."""
     labelled = stock.labelled
     _, block, sizes = np.unique(stock.blocks(metres)[labelled], return_inverse=True, return_counts=True)
     interest = np.bincount(block, stock.class_shares[stock.targets[labelled]] ** -0.5) / sizes
@@ -87,15 +87,13 @@ def whole_blocks(stock: Stock, metres: float, count: int) -> tuple[Ints, Floats]
 
 
 def far_folds(stock: Stock) -> Ints:
-    """Each building's fold, as far from the others as can be: by region, or else by thirds from south to north."""
+    """Each building's fold, in large pieces: whole regions, or else ninths of the labelled area."""
     labels = np.bincount(stock.regions[stock.labelled], minlength=stock.regions.max() + 1)
     if (labels >= LEAST_REGION_LABELS).sum() >= FAR_FOLDS:
         first = np.full(len(labels), len(stock))
         np.minimum.at(first, stock.regions, np.arange(len(stock)))
         return (np.argsort(np.lexsort((first, -labels))) % FAR_FOLDS)[stock.regions]
-    points = np.unique(stock.points[stock.labelled])
-    return (
-        np.searchsorted(points, stock.points).clip(max=len(points) - 1)
-        * min(FAR_FOLDS, len(points))
-        // len(points)
-    )
+    thirds = np.quantile(stock.degrees[stock.labelled], [1 / 3, 2 / 3], axis=0)
+    ninths = (stock.degrees[:, None] > thirds).sum(axis=(1, 2)) % FAR_FOLDS
+    used = np.unique(ninths[stock.labelled])
+    return np.searchsorted(used, ninths).clip(max=len(used) - 1)

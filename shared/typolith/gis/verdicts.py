@@ -19,9 +19,8 @@ UNKNOWN_CONFIDENCE = 0.5
 """The most for a kind of building that validation could not have tested."""
 MARGIN = 0.8
 """The part of the allowed errors to spend. The rest is kept for whole blocks that go wrong together."""
-SUSPECT_CHANCE = 0.02
-SUSPECT_LIFT = 0.15
-"""A suspect label is this much less likely on its building than on one picked at random."""
+SUSPECT_CHANCES = (0.005, 0.02)
+"""A suspect label's probability is under half its class's share, kept within these bounds."""
 SUSPECT_CONFIDENCE = 0.8
 
 DOUBTS = (
@@ -60,7 +59,7 @@ def judge(stock: Stock, answers: Answers, details: Details, spec: OccupancySpec)
 
     targets = stock.targets.clip(0)
     chance = answers.probabilities[np.arange(len(stock)), targets]
-    unlikely = chance < np.minimum(SUSPECT_CHANCE, SUSPECT_LIFT * np.array(details.shares)[targets])
+    unlikely = chance < np.clip(np.array(details.shares) / 2, *SUSPECT_CHANCES)[targets]
     contradicted = (answers.predicted != targets) & (confidence >= SUSPECT_CONFIDENCE) & answers.informative
     suspect = (stock.targets >= 0) & unlikely & contradicted
 

@@ -39,7 +39,7 @@ class Effort:
     rounds: int = 150
     leaves: int = 16
     rate: float = 0.12
-    shrinkage: float = 6.0
+    shrinkage: float = 12.0
 
 
 def fit(training: Training) -> Fitted:
@@ -51,7 +51,7 @@ def fit(training: Training) -> Fitted:
 def fit_committee(
     features: Features, targets: Ints, weights: Floats, class_count: int, folds: Ints, effort: Effort
 ) -> Fitted:
-    """Member n learns from all rows but those of fold n. With one fold, there is one member and it has them all."""
+    """Member n learns from all rows but those of fold n. If there is only one fold, it has them all."""
     names, totals = list(features.numbers), np.bincount(targets, weights, class_count)
     class_weights = ((totals + 1) / (totals.max() + 1)) ** -BALANCE
     weights = weights * class_weights[targets]

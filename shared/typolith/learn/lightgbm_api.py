@@ -41,7 +41,7 @@ def binned(matrix: NDArray[np.float32], options: Options) -> Iterator[Handle]:
 def grow(
     data: Handle, rows: Ints, targets: Ints, weights: Floats, options: Options, rounds: int, outputs: Floats
 ) -> list[Tree]:
-    """Boost on these rows, which are in rising order. A round's n-th tree adds to `outputs[n]`, a one-hot row."""
+    """Boost on these rows, given in rising order. A round's n-th tree adds to the one-hot `outputs[n]`."""
     subset, booster = Handle(), Handle()
     _call("DatasetGetSubset", data, rows.astype(np.int32), len(rows), _text(options), ctypes.byref(subset))
     try:
