@@ -1,5 +1,6 @@
 """Work for child processes that goes wrong on purpose. A child imports it by name."""
 
+import errno
 import os
 import signal
 import time
@@ -46,3 +47,18 @@ def ifclite_meshes(path, batches):
 
 def ifcopenshell_meshes(path, batches):
     return _faulty(meshers.ifcopenshell_meshes, "IFCOPENSHELL_FAULT", path, batches)
+
+
+def fill_the_disk():
+    yield 1
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
+def refusals(cases):
+    """The message with which each reader refuses its file."""
+    for read, *arguments in cases:
+        try:
+            read(*arguments)
+            yield "It was read."
+        except (InputError, ValueError) as error:
+            yield str(error)

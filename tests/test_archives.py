@@ -1,3 +1,4 @@
+import gzip
 import io
 import zipfile
 
@@ -78,3 +79,10 @@ def test_a_password_is_named(tmp_path):
 def test_a_file_and_a_folder_of_one_name_are_refused(tmp_path):
     with pytest.raises(InputError, match="two entries"):
         unpacked(tmp_path, zipped({"a": b"1", "a/b": b"2"}))
+
+
+@pytest.mark.parametrize(("kept", "limit", "words"), [(None, 999, "limit"), (20, 2000, "truncated")])
+def test_a_gzip_file_that_is_too_large_or_cut_is_refused(tmp_path, kept, limit, words):
+    (tmp_path / "a.gz").write_bytes(gzip.compress(bytes(1000))[:kept])
+    with pytest.raises(InputError, match=words):
+        archives.gunzip(tmp_path / "a.gz", tmp_path / "a", limit)

@@ -1,7 +1,7 @@
 import psutil
 import pytest
 
-from faulty_work import count_then
+from faulty_work import count_then, fill_the_disk
 from typolith import limited
 from typolith.errors import InputError
 from typolith.limited import Child, Limits, StoppedError
@@ -48,3 +48,8 @@ def test_closing_ends_a_busy_child():
         items = iter(child)
         _, process = next(items), next(items)
     assert not psutil.pid_exists(process)
+
+
+def test_a_full_disk_is_not_taken_for_a_crash():
+    with Child(LIMITS, fill_the_disk) as child, pytest.raises(OSError, match="No space left"):
+        list(child)

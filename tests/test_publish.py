@@ -1,8 +1,10 @@
+import errno
+import os
 from pathlib import Path
 
 import pytest
 
-from typolith.errors import InputError
+from typolith.errors import InputError, TypolithError
 from typolith.publish import publishing
 
 
@@ -68,3 +70,25 @@ def test_a_file_cannot_be_the_out_folder(tmp_path):
     (tmp_path / "out").write_text("mine")
     with pytest.raises(InputError, match="Cannot write"):
         publish(tmp_path / "out", {"a.csv": "1"})
+
+
+def test_a_model_that_the_user_put_in_its_place_is_not_overwritten(tmp_path):
+    publish(tmp_path, {"model/checksums.json": "1"})
+    (tmp_path / "model" / "checksums.json").write_text("2")
+    with pytest.raises(InputError, match="was changed"):
+        publish(tmp_path, {"model/checksums.json": "3"})
+
+
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_a_full_disk_is_named_and_leaves_the_earlier_results(tmp_path, wrapped):
+    publish(tmp_path, {"a.csv": "1"})
+    with pytest.raises(TypolithError, match="disk is full") as caught, publishing(tmp_path) as folder:
+        (folder / "a.csv").write_text("half")
+        try:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        except OSError:
+            if wrapped:
+                raise InputError("The input is damaged.") from None
+            raise
+    assert not isinstance(caught.value, InputError)
+    assert contents(tmp_path) == {"a.csv": "1"} and len(list(tmp_path.iterdir())) == 2

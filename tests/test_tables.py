@@ -160,3 +160,28 @@ def test_text_comes_back_as_it_was_written(tmp_path_factory, cells):
     path = tmp_path_factory.mktemp("csv") / "out.csv"
     write_csv(pd.DataFrame({"row": range(len(cells)), "text": cells}), path)
     assert read_table(path, ["row"]).text.tolist() == cells
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ('a,="21.10"\n', [["a", "21.10"]]),
+        ("a\u200b,21.10\nb,#N/A\n", [["a", "21.10"], ["b", ""]]),
+        ("a,1\n\ufeffglobal_id,label\nb,2\n", [["a", "1"], ["b", "2"]]),
+        ('a,6" pipe\nb,"two\nlines"\n', [["a", '6" pipe'], ["b", "two\nlines"]]),
+    ],
+)
+def test_codes_are_read_as_a_spreadsheet_shows_them(tmp_path, rows, expected):
+    path = saved(tmp_path / "a.csv", f"\ufeffglobal_id,label\n{rows}")
+    assert read_table(path, COLUMNS).to_numpy().tolist() == expected
+
+
+def test_an_unclosed_quote_does_not_swallow_the_rows_below_it(tmp_path):
+    path = saved(tmp_path / "a.csv", 'global_id,name,label\na,"6 pipe,1\nb,x,2\nc,"8 pipe,3\n')
+    with pytest.raises(InputError, match="line 4: a quote may be unclosed"):
+        read_table(path, COLUMNS)
+
+
+def test_a_workbook_is_read_by_its_content_whatever_its_suffix(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", labels=[COLUMNS, *ROWS]).rename(tmp_path / "a.xls")
+    assert read_table(path, COLUMNS).to_numpy().tolist() == ROWS

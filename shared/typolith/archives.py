@@ -1,5 +1,6 @@
-"""Unpack zip archives that came from strangers: within limits, and never outside the target folder."""
+"""Unpack archives that came from strangers: within limits, and never outside the target folder."""
 
+import gzip
 import shutil
 import zipfile
 import zlib
@@ -39,6 +40,25 @@ def unpack(archive: Path, folder: Path, max_bytes: int = MAX_UNPACKED_BYTES) -> 
         raise InputError(f"{archive.name} holds two entries of one name. Zip the files again.") from None
 
 
+def gunzip(archive: Path, target: Path, max_bytes: int = MAX_UNPACKED_BYTES) -> Path:
+    """A gzip file does not state its size, so it is unpacked until it passes the limit."""
+    try:
+        with gzip.open(archive) as source, target.open("xb") as sink:
+            while block := source.read(2**20):
+                if sink.tell() + len(block) > max_bytes:
+                    raise _too_large(archive.name, max_bytes)
+                sink.write(block)
+    except (gzip.BadGzipFile, zlib.error, EOFError):
+        raise InputError(f"{archive.name} is a truncated or damaged gzip file. Download it again.") from None
+    return target
+
+
+def _too_large(name: str, max_bytes: int) -> InputError:
+    return InputError(
+        f"{name} unpacks to more than the limit of {max_bytes / 2**30:g} GB. Split it into smaller parts."
+    )
+
+
 @dataclass
 class _Unpacking:
     """Counts bytes and members over an archive and all that it nests."""
@@ -73,10 +93,7 @@ class _Unpacking:
         self.bytes += sum(member.file_size for member in members)
         self.members += len(members)
         if self.bytes > self.max_bytes:
-            raise InputError(
-                f"{self.name} unpacks to more than the limit of {self.max_bytes / 2**30:g} GB. "
-                "Split it into smaller parts."
-            )
+            raise _too_large(self.name, self.max_bytes)
         if self.members > MAX_MEMBERS:
             raise InputError(f"{self.name} holds over {MAX_MEMBERS:,} files. Zip only the ones to read.")
 

@@ -6,7 +6,7 @@ import gzip
 import io
 import re
 import zlib
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -33,6 +33,8 @@ MAX_COLUMNS = 16_384
 
 # What a spreadsheet would run as a formula. Apostrophes before it are matched so that escaping can be undone.
 FORMULA = r"'*(?:[\t\r]|\s*[=@]|\s*[-+].*[^-+\s])"
+INVISIBLE = "[\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}]"
+FAILED_FORMULAS = ("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NULL!", "#NUM!", "#SPILL!")
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
 
@@ -130,6 +132,13 @@ def _unescaped(text: pd.Series) -> pd.Series:
     return text.mask(escaped, text.str[1:]) if escaped.any() else text
 
 
+def _codes(text: pd.Series) -> pd.Series:
+    """The cells as a spreadsheet shows them. Tools write ="21.10" to keep it from becoming a number."""
+    text = _unescaped(text.str.replace(r'^="([^"]*)"$', r"\1", regex=True))
+    text = text.str.replace("[\xa0\0]", " ", regex=True).str.replace(INVISIBLE, "", regex=True).str.strip()
+    return text.mask(text.isin(FAILED_FORMULAS), "")
+
+
 def _headings(column: Column) -> tuple[str, ...]:
     return (column,) if isinstance(column, str) else column
 
@@ -166,12 +175,12 @@ def _tidy(
     """The cells under their names, without empty rows, repeated headers and unnamed empty columns."""
     columns = {}
     for position, heading in enumerate(header):
-        text = _unescaped(cells[position])
+        text = cells[position]
         if position in positions:
-            columns[positions[position]] = text.str.replace("[\xa0\0]", " ", regex=True).str.strip()
+            columns[positions[position]] = _codes(text)
         elif heading.strip() or text.ne("").any():
             name = heading.strip() or "column"
-            columns[f"{name}_{position + 1}" if name in columns else name] = text
+            columns[f"{name}_{position + 1}" if name in columns else name] = _unescaped(text)
     table = pd.DataFrame(columns)
     repeats_header = cells.iloc[:, : len(header)].eq(list(header)).all(axis=1)  # as in joined files
     table = table[table.ne("").any(axis=1) & ~repeats_header].reset_index(drop=True)
@@ -234,9 +243,18 @@ def _csv_tables(
             na_filter=False,
             skipinitialspace=True,
         )
+    if len(cells) < line_count - first - 1 and any(cells[n].str.contains("[\r\n]").any() for n in cells):
+        # A cell spans lines. If that is for want of a closing quote, it has swallowed the rows below it.
+        with _open_text(path, errors) as stream:
+            reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
+            try:
+                deque(reader, maxlen=0)
+            except csv.Error as error:
+                raise csv.Error(f"{error} in line {reader.line_num}: a quote may be unclosed") from None
     overflowing = cells.iloc[:, spare:].ne("").any(axis=1)
     if overflowing.any() or not isinstance(cells.index, pd.RangeIndex):
         raise csv.Error(f"data row {overflowing.argmax() + 1} has more cells than the header")
+    cells[0] = cells[0].str.removeprefix("\N{BYTE ORDER MARK}")  # as in joined files
     yield _tidy(cells, header, _positions(path, header, [*required, *optional]), optional)
 
 

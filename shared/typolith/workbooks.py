@@ -1,7 +1,6 @@
 """The cells of a workbook, read in a child process.
 
-The reader holds every cell up to the farthest one that is used, and ends its process if it cannot: one
-stray cell in the last row and column would take all memory.
+The reader holds every cell up to the farthest one that is used, so a small file can take gigabytes.
 """
 
 from collections.abc import Iterator
@@ -51,6 +50,5 @@ def _sheets(path: Path, most_cells: int) -> Iterator[tuple[str, Rows]]:
                         row[left : left + 1] = rows[top][left : left + 1]
                 yield name, rows
     except (CalamineError, OSError) as error:
-        raise InputError(
-            f"{path.name} cannot be read as a workbook ({error}). Save it again as .xlsx, with no password."
-        ) from None
+        remedy = SHRINK if "limit" in str(error) else "Save it again as .xlsx, with no password."
+        raise InputError(f"{path.name} cannot be read as a workbook ({error}). {remedy}") from None

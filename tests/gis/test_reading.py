@@ -1,3 +1,4 @@
+import gzip
 import json
 import zipfile
 
@@ -188,3 +189,17 @@ def test_a_real_osm_file_cut_short_is_refused(real_data, tmp_path):
     (tmp_path / "a.osm.pbf").write_bytes(whole[: len(whole) * 9 // 10])
     with pytest.raises(InputError, match="truncated"):
         read_region(tmp_path / "a.osm.pbf", None, None)
+
+
+@pytest.mark.parametrize(("plain", "name"), [("a.geojson", "a.geojson.gz"), ("a.geojsonl", "part-0.csv.gz")])
+def test_gzipped_geojson_is_read_also_under_the_name_that_microsoft_gives_it(tmp_path, plain, name):
+    (tmp_path / name).write_bytes(gzip.compress(written(TOWN, tmp_path / plain).read_bytes()))
+    assert read_region(tmp_path / name, None, None).layer.columns["use"].to_pylist() == USES
+
+
+@pytest.mark.parametrize(("shapes", "rows"), [(3, 2), (2, 3)])
+def test_a_shapefile_whose_table_gained_or_lost_rows_is_refused(tmp_path, shapes, rows):
+    path = written(TOWN.iloc[:shapes], tmp_path / "a.shp")
+    written(TOWN.iloc[:rows], tmp_path / "b.shp").with_suffix(".dbf").replace(path.with_suffix(".dbf"))
+    with pytest.raises(InputError, match=f"{shapes} shapes but {rows} rows"):
+        read_region(path, None, None)

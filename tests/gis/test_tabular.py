@@ -57,3 +57,14 @@ def test_deeply_nested_wkt_is_one_unreadable_row(tmp_path):
 def test_an_unclear_sheet_is_refused_with_the_cause(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, text)
+
+
+def test_coordinates_are_taken_in_pairs(tmp_path):
+    region = read(tmp_path, "long,x,y\n12,9.5,47.25\n")
+    assert region.outlines.centres.tolist() == [[9.5, 47.25]]
+
+
+@pytest.mark.parametrize("text", [f'"{SQUARE.wkt}"\n' * 3, "id,wkt\n" + f"1,{SQUARE.wkt}\n" * 2])
+def test_a_row_of_shapes_is_never_taken_for_the_header(tmp_path, text):
+    with pytest.raises(InputError, match="no header that fits"):
+        read(tmp_path, text)

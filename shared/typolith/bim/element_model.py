@@ -12,6 +12,7 @@ from typolith.bim.situations import PRIORS, SITUATIONS
 from typolith.errors import InputError
 from typolith.learn.blend import Blend
 from typolith.learn.calibration import TRUSTING
+from typolith.learn.drift import is_profile
 from typolith.learn.features import Floats, Ints
 from typolith.learn.model import Model
 from typolith.spec import Input
@@ -74,10 +75,11 @@ class ElementModel:
         if not (
             targets.dtype.kind == "i"
             and 0 <= targets.min() <= targets.max() < len(self.classes)
+            and types["count"].dtype.kind == "i"
             and (types["count"] > 0).all()
             and types.type.dtype == examples.type.dtype == "str"
             and len(examples) == self.blend.settings.example_count
-            and {"feature", "low", "high"} <= set(self.model.tables["profile"])
+            and is_profile(self.model.tables["profile"])
             and all(set(each.signals) <= signals for each in self.model.info.calibrations.values())
             and set(SITUATIONS) <= set(self.blend.settings.mixes) & set(self.model.info.calibrations)
         ):

@@ -226,11 +226,19 @@ def _check_geopackage(path: Path) -> None:
 
 
 def _check_shapefile(path: Path) -> None:
-    """GDAL reads a shapefile that was cut short as one whose last features have no geometry."""
+    """GDAL gives the lost features of a cut file no geometry, and drops those that the table lacks."""
     if missing := [suffix for suffix in (".shp", ".shx", ".dbf") if suffix not in _shapefile_parts(path)]:
         raise InputError(
             f"The shapefile {path.stem} lacks its {' and '.join(missing)}. Zip all its files together."
         )
-    with _shapefile_parts(path)[".shp"].open("rb") as file:
-        if 2 * int.from_bytes(file.read(28)[24:], "big") > file.seek(0, 2):
+    parts = _shapefile_parts(path)
+    with parts[".shp"].open("rb") as shp, parts[".shx"].open("rb") as shx, parts[".dbf"].open("rb") as dbf:
+        if 2 * int.from_bytes(shp.read(28)[24:], "big") > shp.seek(0, 2):
             raise InputError(f"{path.name} is truncated. Copy or save it again.")
+        shapes = (2 * int.from_bytes(shx.read(28)[24:], "big") - 100) // 8
+        rows = int.from_bytes(dbf.read(8)[4:], "little")
+    if shapes != rows:
+        raise InputError(
+            f"The shapefile {path.stem} has {shapes:,} shapes but {rows:,} rows in its .dbf, so they cannot "
+            "be paired. Export it again, and edit its table only in a GIS."
+        )

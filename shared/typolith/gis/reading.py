@@ -1,14 +1,16 @@
 """Find the wanted layer in a file, archive or folder of any supported format, and read it."""
 
+import gzip
 import tempfile
+import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
-from typolith.archives import is_zip, unpack
+from typolith.archives import gunzip, is_zip, unpack
 from typolith.errors import InputError
 from typolith.gis.geoparquet import read_parquet
 from typolith.gis.layer import Layer, find_column
@@ -101,6 +103,10 @@ def files_in(path: Path) -> Iterator[list[Path]]:
         yield [path] if path.suffix.lower() == ".gdb" else sorted(path.iterdir())
     elif path.stat().st_size == 0:
         raise InputError(f"{path.name} is empty. Copy or save it again.")
+    elif path.suffix.lower() == ".gz" and not _is_sheet(path):
+        with tempfile.TemporaryDirectory(prefix="typolith-") as folder:
+            name = path.stem if Path(path.stem).suffix.lower() in DATASETS else f"{path.stem}.geojsonl"
+            yield [gunzip(path, Path(folder, name))]
     elif is_zip(path) and not _is_sheet(path):
         with tempfile.TemporaryDirectory(prefix="typolith-") as folder:
             files = unpack(path, Path(folder, "unpacked"))
@@ -118,6 +124,10 @@ def _named_gdb(folder: Path) -> Path:
 
 
 def _is_sheet(path: Path) -> bool:
+    """Microsoft publishes its footprints as lines of GeoJSON in files called .csv.gz."""
+    if path.name.lower().endswith(".csv.gz"):
+        with suppress(OSError, EOFError, zlib.error), gzip.open(path) as file:
+            return file.read(1) != b"{"
     return path.name.lower().endswith(SHEETS)
 
 

@@ -18,8 +18,12 @@ from typolith.tables import read_table, to_numbers
 from typolith.wording import listed
 
 SHAPE_COLUMNS = ("geometry", "wkt", "geom", "the_geom", "shape", "wkt_geom", "geometry_wkt", "footprint")
-LONGITUDES = ("longitude", "lon", "long", "lng", "x", "x_coord", "x_coordinate", "point_x", "easting")
-LATITUDES = ("latitude", "lat", "y", "y_coord", "y_coordinate", "point_y", "northing")
+COORDINATES = (
+    (("longitude", "lon", "long", "lng"), ("latitude", "lat")),
+    *(((name.format("x"),), (name.format("y"),)) for name in ("{}", "{}_coord", "{}_coordinate", "point_{}")),
+    (("easting",), ("northing",)),
+)
+"""The headings of x and of y that go together. A beam's "long" is no partner for "y"."""
 WKT = r"(?i)^(SRID=\d+;)?\s*((MULTI)?(POINT|POLYGON|LINESTRING)|GEOMETRYCOLLECTION)\s*(Z?M?)\s*\("
 UNREADABLE_WKT = r"(?is)CURVE|CIRCULAR|SURFACE|COLLECTION.*COLLECTION"
 SRID = r"^SRID=(\d+);"
@@ -31,6 +35,11 @@ def read_sheet(path: Path) -> Layer:
     """Every cell stays text. A .prj file beside the sheet names its coordinate system."""
     check_size(path.name, 0, path.stat().st_size)
     table = read_table(path)
+    if _matching(pd.Series(table.columns), f"{WKT}|{HEX_WKB}").any():
+        raise InputError(
+            f"{path.name} has no header that fits its rows. Name every column in the first row, and put "
+            "quotes around WKT in a file with commas."
+        )
     if table.empty:
         raise InputError(f"{path.name} has a header but no rows. Export the table again.")
     columns = columns_of(pa.Table.from_pandas(table.mask(table == ""), preserve_index=False))
@@ -48,9 +57,10 @@ def layer_from_columns(name: str, columns: dict[str, pa.ChunkedArray]) -> Layer:
     unnamed = [column for column, cells in columns.items() if _holds_shapes(cells.slice(0, 1000), WKT)]
     if len(unnamed) == 1:
         return _from_shapes(name, columns, unnamed[0])
-    x, y = find_column(columns, *LONGITUDES), find_column(columns, *LATITUDES)
-    if x and y and not unnamed:
-        return _from_coordinates(name, columns, x, y)
+    for pair in COORDINATES:
+        x, y = (find_column(columns, *headings) for headings in pair)
+        if x and y and not unnamed:
+            return _from_coordinates(name, columns, x, y)
     raise InputError(
         f"{name} has {'several columns of' if unnamed else 'no'} geometry. Give it one column of WKT called "
         f"geometry, or columns called longitude and latitude. Its columns are {listed(unnamed or columns)}."

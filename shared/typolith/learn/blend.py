@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
@@ -24,13 +24,13 @@ CHUNK_ROWS = 1024
 class Settings(Record):
     model_config = ConfigDict(allow_inf_nan=False)
 
-    example_count: int
+    example_count: int = Field(le=100_000)
     texts: dict[str, list[str]]
     numbers: dict[str, list[str]]
     class_terms: list[str]
     tree_numbers: list[str]
     tree_terms: dict[str, list[str]]
-    aspect_weights: dict[str, dict[str, float]] = {}
+    aspect_weights: dict[str, dict[str, Annotated[float, Field(ge=0, le=1)]]] = {}
     mixes: dict[str, tuple[float, float, float, float]] = Field(min_length=1)
     """The weight of each of EXPERTS, by situation. The first is the usual one."""
 
@@ -98,7 +98,7 @@ def check(fitted: Fitted) -> None:
     if any(set(settings.aspect_weights[name]) - {*settings.texts, *settings.numbers} for name in KERNELS):
         raise ValueError("it weighs an aspect that its examples lack")
     for name in KERNELS:
-        if arrays[name].shape != (members, fitted.class_count) or not np.isfinite(arrays[name]).all():
+        if arrays[name].shape != (members, fitted.class_count) or not (abs(arrays[name]) < 1e9).all():
             raise ValueError(f"its {name} expert does not fit its examples")
 
 

@@ -19,6 +19,12 @@ def profile(numbers: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"feature": sample.columns.astype(str), "low": low, "high": high})
 
 
+def is_profile(table: pd.DataFrame) -> bool:
+    """Whether a table that a stranger may have made is one."""
+    kinds = {name: "text" if dtype == "str" else dtype.kind for name, dtype in table.dtypes.items()}
+    return kinds == {"feature": "text", "low": "f", "high": "f"} and table["feature"].is_unique
+
+
 def differences(usual: pd.DataFrame, numbers: pd.DataFrame) -> pd.Series:
     """The features that differ, most different first, each as "higher" or "lower"."""
     values = numbers.reindex(columns=usual.feature).to_numpy(np.float32)
