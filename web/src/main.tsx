@@ -4,6 +4,7 @@ import { useErrorBoundary } from "preact/hooks";
 import { key } from "./api/http";
 import { Home } from "./pages/Home";
 import { JobPage } from "./pages/JobPage";
+import { Quality } from "./pages/Quality";
 import { SignIn } from "./pages/SignIn";
 import { Page } from "./parts/Page";
 import { Failure } from "./parts/states";
@@ -11,11 +12,12 @@ import { Toast } from "./parts/toast";
 import { route } from "./route";
 import "./styles/base.css";
 import "./styles/pages.css";
+import "./styles/quality.css";
 import "./styles/review.css";
 
 function App() {
   const [error] = useErrorBoundary();
-  const { job } = route.value;
+  const { job, quality } = route.value;
   if (error) {
     return (
       <Page>
@@ -25,7 +27,7 @@ function App() {
   }
   return (
     <>
-      {!key.value ? <SignIn /> : job ? <JobPage key={job} id={job} /> : <Home />}
+      {!key.value ? <SignIn /> : job ? <JobPage key={job} id={job} /> : quality ? <Quality /> : <Home />}
       <Toast />
     </>
   );

@@ -2,9 +2,11 @@
 
 import { signal } from "@preact/signals";
 
-function read(): { job?: string; earlier?: string } {
+export const QUALITY_LINK = "#/quality";
+
+function read(): { job?: string; earlier?: string; quality: boolean } {
   const [, job, earlier] = location.hash.match(/^#\/jobs\/([0-9a-f]+)(?:\/after\/([0-9a-f]+))?$/) ?? [];
-  return { job, earlier };
+  return { job, earlier, quality: location.hash === QUALITY_LINK };
 }
 
 export const route = signal(read());

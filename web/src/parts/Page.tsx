@@ -2,6 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
 
 import { key } from "../api/http";
+import { QUALITY_LINK } from "../route";
 import logo from "./logo.svg";
 
 interface Props {
@@ -23,9 +24,14 @@ export function Page({ title, tools, children }: Props) {
         <span class="crumb cut">{title}</span>
         {tools ??
           (key.value && (
-            <button class="quiet" onClick={() => (key.value = null)}>
-              Sign out
-            </button>
+            <>
+              <a class="to-quality" href={QUALITY_LINK}>
+                Quality
+              </a>
+              <button class="quiet" onClick={() => (key.value = null)}>
+                Sign out
+              </button>
+            </>
           ))}
       </header>
       <main class={tools ? "workspace" : "page"}>{children}</main>
