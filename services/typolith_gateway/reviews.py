@@ -12,7 +12,7 @@ from typolith.jobs.request import ExportRequest
 from typolith.jobs.views import JobView
 from typolith.review import next_jobs
 from typolith.review.decisions import Action, Batch, Tally, batched, tally
-from typolith.review.reviews import Review, Reviews, Step
+from typolith.review.reviews import JobTally, Review, Reviews, Step
 from typolith.review.rows import Rows
 from typolith_gateway.access import IdInPath, Team, TheBackend
 from typolith_gateway.downloads import FILE, attachment
@@ -108,6 +108,14 @@ def carry_over(backend: TheBackend, team: Team, job_id: IdInPath, earlier: Earli
     Reviews(backend).follow(jobs.get(team, job_id), jobs.succeeded(team, earlier.job))
 
 
+@router.delete("/earlier")
+def discard_carried(backend: TheBackend, job: Finished) -> ReviewView:
+    """Drop the decisions that were carried over. Those made on this job stay."""
+    reviews = Reviews(backend)
+    rows = reviews.rows(job)
+    return _view(reviews.discard_carried(job), rows)
+
+
 @router.post("/retrain", status_code=202)
 def retrain(backend: TheBackend, job: Finished, options: Retraining) -> JobView:
     """Submit a job that learns from this one's labels and decisions."""
@@ -131,7 +139,7 @@ def download_decisions(backend: TheBackend, job: Finished) -> Response:
 @acceptance.get("/acceptance")
 def list_acceptance(backend: TheBackend, team: Team) -> list[ModelAcceptance]:
     """For each model, the share of its suggestions that people accepted. The last used comes first."""
-    by_model: dict[str, list] = {}
+    by_model: dict[str, list[JobTally]] = {}
     for each in Reviews(backend).tallies(team):
         if each.tally != Tally():
             by_model.setdefault(each.model_id, []).append(each)

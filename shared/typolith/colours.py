@@ -23,5 +23,9 @@ def class_colours(names: Iterable[str]) -> dict[str, str]:
     >>> class_colours(["Barn", "Residential"])
     {'Barn': '#117733', 'Residential': '#56B4E9'}
     """
-    further = cycle(FURTHER)
+    further = cycle(_paler(colour, share) for share in (0, 0.55, 0.28) for colour in FURTHER)
     return {name: OCCUPANCY.get(name) or next(further) for name in names}
+
+
+def _paler(colour: str, share: float) -> str:
+    return "#" + bytes(round(part + share * (255 - part)) for part in bytes.fromhex(colour[1:])).hex().upper()

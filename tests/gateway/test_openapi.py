@@ -11,7 +11,7 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
-from service_kit.scripted import succeed
+from review_kit import reviewable
 from typolith.spec import ClassifySpec, OccupancySpec
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
@@ -43,8 +43,7 @@ def test_the_page_loads_nothing_from_another_site(idle_service):
 
 @pytest.mark.parametrize("mode", list(schemathesis.GenerationMode))
 def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(team, document, mode):
-    job, upload = team.submit()["id"], team.upload()["id"]
-    succeed(team.backend, team.name, job)
+    job, upload = reviewable(team), team.upload()["id"]
     real = {"job_id": job, "upload_id": upload}
     operations = [found.ok() for found in schemathesis.openapi.from_dict(document).get_all_operations()]
     for operation in sorted(operations, key=lambda operation: operation.method == "delete"):

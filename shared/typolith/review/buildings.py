@@ -9,7 +9,7 @@ import pandas as pd
 import shapely
 
 from typolith.gis.details import Details
-from typolith.gis.extract import BuildingExtract
+from typolith.gis.extract import MEASURES, BuildingExtract
 from typolith.gis.flood_totals import calibrated_chances
 from typolith.gis.footprints import outlines_of
 from typolith.gis.labels import text_of
@@ -34,7 +34,7 @@ ZONE_TOLERANCE = 5e-6
 def building_subject(folder: Path, outcome: Outcome) -> Subject:
     extract, table = BuildingExtract.load(folder), outcome.table.reset_index(drop=True)
     degrees = extract.places[["longitude", "latitude"]].to_numpy()
-    areas, scheme = extract.measures["area"].to_numpy(), Details.of(outcome.model).scheme
+    areas, scheme = extract.parted(MEASURES)["area"].to_numpy(), Details.of(outcome.model).scheme
     longitude, latitude = (pd.Series(axis * 1e6).round().astype("Int64").astype("str") for axis in degrees.T)
     column = find_column(extract.rows.column_names, *NAME_COLUMNS)
     source, stops = outcome.summary.label_source, sorted({*PRECISIONS, outcome.summary.precision})

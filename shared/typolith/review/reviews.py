@@ -87,6 +87,10 @@ class Reviews:
         self._change(job, lambda review: review.but(earlier=earlier.id, carried=None, note=None))
         self._change(earlier, lambda review: review.but(later=job.id))
 
+    def discard_carried(self, job: Job) -> Review:
+        """The earlier job keeps its decisions, and can be followed again."""
+        return self._change(job, lambda review: review.but(earlier=None, carried=None, note=None))
+
     def decide(self, job: Job, chosen: list[int], action: Action, label: str = "") -> Review:
         self.get(job)
         rows, step_id = self.rows(job), new_id()

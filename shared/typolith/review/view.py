@@ -52,6 +52,6 @@ def _lists(table: pd.DataFrame) -> dict[str, Any]:
     return {
         str(name): np.nan_to_num(cells.to_numpy(float)).round(4).tolist()
         if pd.api.types.is_float_dtype(cells)
-        else cells.fillna("").tolist()
+        else cells.astype(object).fillna("").tolist()
         for name, cells in table.items()
     }

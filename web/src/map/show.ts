@@ -72,7 +72,10 @@ export const show: Show = async (holder, session, shading, signal) => {
     }),
     effect(() => {
       const visibility = session.isolated.value ? "none" : "visible";
-      for (const layer of BUILDING_LAYERS) map.setLayoutProperty(layer, "visibility", visibility);
+      for (const [layer, opacity] of Object.entries(BUILDING_LAYERS)) {
+        map.setLayoutProperty(layer, "visibility", visibility);
+        map.setPaintProperty(layer, opacity, session.group.value ? 0.35 : 1);
+      }
     }),
   ];
   signal.addEventListener("abort", () => effects.forEach((end) => end()));
@@ -88,7 +91,7 @@ export const show: Show = async (holder, session, shading, signal) => {
   };
 
   map.on("click", ({ point: { x, y } }) => {
-    const layers = [...BUILDING_LAYERS, "chosen", "chosen points"];
+    const layers = [...Object.keys(BUILDING_LAYERS), "chosen", "chosen points"];
     const around = (reach: number) =>
       map.queryRenderedFeatures(
         [

@@ -12,8 +12,13 @@ const COLOUR: ExpressionSpecification = ["coalesce", ["feature-state", "colour"]
 const IS_POINT: ExpressionSpecification = ["==", ["geometry-type"], "Point"];
 const RADIUS: ExpressionSpecification = ["interpolate", ["linear"], ["zoom"], 9, 1.2, 13, 2, 15, 3.5, 18, 7];
 
-export const BUILDING_LAYERS = ["dots", "points", "outlines"];
-export const NOTHING: FeatureCollection = { type: "FeatureCollection", features: [] };
+/** The layers of all buildings, and what fades each. */
+export const BUILDING_LAYERS = {
+  dots: "circle-opacity",
+  points: "circle-opacity",
+  outlines: "fill-opacity",
+} as const;
+const NOTHING: FeatureCollection = { type: "FeatureCollection", features: [] };
 
 export function mapStyle(zones: FeatureCollection, flood: string): StyleSpecification {
   const dot = { "circle-color": COLOUR, "circle-radius": RADIUS };

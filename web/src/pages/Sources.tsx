@@ -56,7 +56,7 @@ export function Sources({ inspection, earlier }: { inspection: Inspection; earli
         </span>
       </label>
       {shown.length < sources.length && (
-        <button type="button" class="quiet" onClick={() => setShowsAll(true)}>
+        <button type="button" class="link" onClick={() => setShowsAll(true)}>
           Show {sources.length - shown.length} more
         </button>
       )}
@@ -100,7 +100,9 @@ function Source({ source, labelled, coverage, categories, largest }: LabelSource
     <>
       <span class="cut">
         <strong>{source}</strong>
-        <small class="cut">{largest.map(({ label, title }) => `${label} ${title}`.trim()).join(" · ")}</small>
+        <small class="cut">
+          {largest.map(({ label, title }) => (title ? `${label} (${title})` : label)).join(" · ")}
+        </small>
       </span>
       <span class="coverage">
         <progress value={coverage} aria-hidden="true" />

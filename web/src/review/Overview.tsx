@@ -1,6 +1,7 @@
 /** The job as a whole, shown while nothing is selected. */
 
 import { get } from "../api/http";
+import { isRetraining } from "../api/jobs";
 import type { Job } from "../api/types";
 import { DropZone } from "../parts/DropZone";
 import { useLoaded } from "../parts/hooks";
@@ -36,7 +37,7 @@ export function Overview({ session }: { session: Session }) {
         </div>
         <p class="muted">
           {number(settled)} of {counted(rows.key.length, NOUNS[summary.kind])}.{" "}
-          {number(counts.review + counts.suspect)} need a look.
+          {settled < rows.key.length && `${number(rows.key.length - settled)} still open.`}
         </p>
         <Carried session={session} />
         {precisions && <PrecisionSlider session={session} stops={precisions} />}
@@ -99,7 +100,12 @@ function Carried({ session }: { session: Session }) {
           Decisions on {counted(byKey + byType, NOUNS[session.view.summary.kind])} were carried over from{" "}
           <a href={jobLink(earlier)}>the earlier job</a>
           {byType > 0 && `, ${number(byType)} of them by type`}.
-          {unlearned(session) > 0 && " Retrain to learn from them."}
+          {unlearned(session) > 0 && " Retrain to learn from them."}{" "}
+          {byKey + byType > 0 && !isRetraining(session.view.job) && (
+            <button class="link" onClick={() => session.decisions.discardCarried()}>
+              Discard them
+            </button>
+          )}
         </>
       )}
     </p>

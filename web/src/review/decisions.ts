@@ -44,6 +44,11 @@ export class Decisions {
     });
   }
 
+  /** Drop what was carried over from an earlier job. */
+  discardCarried(): void {
+    this.inTurn(async () => (this.review.value = await send<Review>("DELETE", `${this.path}/earlier`)));
+  }
+
   /** Once all that was asked for before has been stored or refused. */
   async settled(): Promise<void> {
     await this.queue;

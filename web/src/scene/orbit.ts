@@ -5,7 +5,7 @@ import { OrbitControls } from "three/addons/controls/OrbitControls.js";
 
 const FLIGHT_MS = matchMedia("(prefers-reduced-motion: reduce)").matches ? 0 : 280;
 /** In metres: a small element is shown with some of its surroundings. */
-const LEAST_RADIUS = 2.5;
+const LEAST_RADIUS = 6;
 const UP = new Vector3(0, 0, 1);
 
 export class Orbit {

@@ -18,13 +18,21 @@ import { COLOURS, PALETTE_WIDTH, ROWS } from "./shaders";
 /** Drawn larger and scaled down by the browser, which smooths the edges. */
 const PIXEL_RATIO = Math.min(2, Math.max(1.5, devicePixelRatio));
 
+export const UNCUT = 1e9;
+
 class Layer {
   readonly target = new WebGLRenderTarget();
   readonly mesh;
+  /** Nothing above this height is drawn. */
+  readonly cut = { value: UNCUT };
   stale = true;
 
   constructor(geometry: BufferGeometry) {
-    this.mesh = unculled(geometry, new ShaderMaterial({ ...ROWS, side: DoubleSide, blending: NoBlending }));
+    const uniforms = { cut: this.cut };
+    this.mesh = unculled(
+      geometry,
+      new ShaderMaterial({ ...ROWS, uniforms, side: DoubleSide, blending: NoBlending }),
+    );
   }
 }
 

@@ -6,10 +6,12 @@ import { loadGeometry } from "../review/view";
 import type { Show } from "../review/Viewer";
 import { Merged, type SceneArrays } from "./merged";
 import { Orbit } from "./orbit";
-import { Painter } from "./painter";
+import { Painter, UNCUT } from "./painter";
 
 /** In pixels: a pointer that moved farther was turning the view. */
 const CLICK = 4;
+/** In metres: as in a floor plan, the model is cut this far above the selection's foot, or else at its top. */
+const CUT_HEIGHT = 1.2;
 
 export const show: Show = async (holder, session, shading, signal) => {
   const arrays = await loadGeometry<SceneArrays>(session.view);
@@ -46,8 +48,12 @@ export const show: Show = async (holder, session, shading, signal) => {
       drawn.redraw(drawn.model);
     }),
     effect(() => {
-      merged.fill(drawn.selection.mesh.geometry, session.selected.value.filter(session.onStorey));
-      drawn.redraw(drawn.selection);
+      const rows = session.selected.value.filter(session.onStorey);
+      const boxes = rows.map((row) => merged.boxes[row]!).filter((box) => !box.isEmpty());
+      const cuts = boxes.map(({ min, max }) => Math.min(min.z + CUT_HEIGHT, max.z - 0.01));
+      merged.fill(drawn.selection.mesh.geometry, rows);
+      drawn.model.cut.value = cuts.length ? cuts.reduce((a, b) => Math.max(a, b)) : UNCUT;
+      drawn.redraw(drawn.model, drawn.selection);
     }),
   ];
   session.camera = {

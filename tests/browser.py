@@ -1,0 +1,45 @@
+"""The web app in Chromium."""
+
+import os
+import shutil
+from contextlib import contextmanager
+
+from playwright.sync_api import sync_playwright
+
+CHROMIUM = os.environ.get("TYPOLITH_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+FLAGS = [
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--enable-unsafe-swiftshader",  # WebGL on a machine with no graphics card
+]
+PATIENCE_MS = 90_000
+
+
+@contextmanager
+def chromium():
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS) as found,
+    ):
+        yield found
+
+
+def new_page(browser, width=1100, height=700):
+    page = browser.new_page(viewport={"width": width, "height": height}, reduced_motion="reduce")
+    page.set_default_timeout(PATIENCE_MS)
+    return page
+
+
+def sign_in(page, url, key):
+    page.goto(url)
+    page.get_by_label("Your team's key").fill(key)
+    page.keyboard.press("Enter")
+
+
+def await_view(page):
+    """Until the review has been drawn. If the job or the drawing failed, raise with the app's words."""
+    page.wait_for_selector(".legend, [role=alert]")
+    assert not page.get_by_role("alert").all_inner_texts()

@@ -1,0 +1,70 @@
+from review_kit import MIXED, reviewable
+from service_kit.running import Team
+from service_kit.scripted import succeed
+
+
+def decide(team, job, rows, action, **label):
+    return team.http.post(f"/jobs/{job}/review/steps", json={"rows": rows, "action": action} | label)
+
+
+def test_a_step_is_stored_listed_and_taken_back(team):
+    job = reviewable(team)
+    review = decide(team, job, [0, 1], "correct", label=" Tür ").json()
+    assert review == team.http.get(f"/jobs/{job}/review").json()
+    assert [(batch["decision"]["label"], batch["rows"]) for batch in review["standing"]] == [("Tür", [0, 1])]
+    assert "Tür" in team.http.get(f"/jobs/{job}/review/decisions.csv").text
+    undone = team.http.delete(f"/jobs/{job}/review/steps/{review['last_step']['id']}").json()
+    assert (undone["standing"], undone["last_step"]) == ([], None)
+
+
+def test_bad_steps_and_jobs_with_nothing_to_review_are_refused(team):
+    job, running, plain = reviewable(team), team.submit()["id"], team.submit()["id"]
+    succeed(team.backend, team.name, plain)
+    wrong = [
+        ([], "accept", {}),
+        ([-1], "accept", {}),
+        ([99], "accept", {}),
+        ([0], "correct", {"label": "a\nb"}),
+    ]
+    assert [decide(team, job, rows, action, **label).status_code for rows, action, label in wrong] == [
+        422
+    ] * 4
+    assert [decide(team, each, [0], "accept").status_code for each in (running, plain)] == [409, 409]
+    assert team.http.get(f"/jobs/{job}/review").json()["standing"] == []
+
+
+def test_carried_decisions_can_be_discarded_and_own_ones_stay(team):
+    earlier, later = reviewable(team), reviewable(team)
+    decide(team, earlier, [0], "accept")
+    team.http.put(f"/jobs/{later}/review/earlier", json={"job": earlier}).raise_for_status()
+    assert len(decide(team, later, [2], "accept").json()["standing"]) == 2
+    assert [
+        each["rows"] for each in team.http.delete(f"/jobs/{later}/review/earlier").json()["standing"]
+    ] == [[2]]
+
+
+def test_acceptance_adds_up_the_jobs_of_each_model(team):
+    first, second, other = reviewable(team), reviewable(team), reviewable(team, MIXED.but(model_id="m2"))
+    decide(team, first, [0, 1, 2], "accept")
+    decide(team, second, [0], "reject")
+    decide(team, other, [4], "reject")
+    shares = {
+        each["model_id"]: (each["share"], len(each["jobs"])) for each in team.http.get("/acceptance").json()
+    }
+    assert shares == {"m1": (0.75, 2), "m2": (0, 1)}
+
+
+def test_another_team_can_neither_decide_nor_take_decisions_over(team, idle_service):
+    job, stranger = reviewable(team), Team(*idle_service)
+    before, theirs = decide(team, job, [0], "accept").json(), reviewable(stranger)
+    answers = [
+        decide(stranger, job, [1], "accept"),
+        stranger.http.delete(f"/jobs/{job}/review/steps/{before['last_step']['id']}"),
+        stranger.http.put(f"/jobs/{theirs}/review/earlier", json={"job": job}),
+        stranger.http.put(f"/jobs/{job}/review/earlier", json={"job": theirs}),
+        stranger.http.post(f"/jobs/{job}/review/retrain", json={}),
+        stranger.http.post(f"/jobs/{job}/review/export", json={"to": "ifc"}),
+    ]
+    assert [answer.status_code for answer in answers] == [404] * 6
+    assert stranger.http.get("/acceptance").json() == []
+    assert team.http.get(f"/jobs/{job}/review").json() == before

@@ -1,0 +1,62 @@
+import pytest
+
+from review_kit import MIXED, reviewable
+from typolith.errors import InputError
+from typolith.jobs.lifecycle import Jobs
+from typolith.review.next_jobs import export, retrain
+from typolith.review.reviews import Reviews
+from typolith.tables import read_table
+
+
+def decided(team, rows=MIXED, **options):
+    job = Jobs(team.backend).get(team.name, reviewable(team, rows, **options))
+    Reviews(team.backend).decide(job, [0], "correct", "=21.10")
+    Reviews(team.backend).decide(job, [1], "reject")
+    return job
+
+
+def table_of(team, job, option, folder):
+    team.backend.get_folder(job.sources[job.options[option]], folder)
+    return read_table(folder / "decisions.csv").to_numpy().tolist()
+
+
+def test_a_retraining_starts_from_the_extract_with_the_same_settings(team, tmp_path):
+    scheme = team.upload("codes.csv")["reference"]
+    job = decided(team, level=2, scheme=scheme, precision=0.9)
+    later = retrain(team.backend, job)
+    kept = {"files": [f"job:{job.id}"], "label": "system:S", "level": 2, "scheme": scheme, "precision": 0.9}
+    assert later.options == kept | {"labels": later.options["labels"]}
+    assert table_of(team, later, "labels", tmp_path) == [
+        ["a.ifc", "a", "=21.10", ""],
+        ["a.ifc", "b", "", "D"],
+    ]
+    assert "'=21.10" in (tmp_path / "decisions.csv").read_text()
+
+
+@pytest.mark.parametrize("option", ["labels", "model"])
+def test_labels_that_came_from_a_table_or_were_read_by_a_model_are_said_again(team, tmp_path, option):
+    source = team.upload("ours.csv")["reference"] if option == "labels" else f"job:{reviewable(team)}"
+    later = retrain(team.backend, decided(team, **{option: source}))
+    assert [line[1:3] for line in table_of(team, later, "labels", tmp_path)] == [
+        ["a", "=21.10"],
+        ["b", ""],
+        ["d", "W"],
+        ["e", "W"],
+    ]
+    assert "model" not in later.options
+
+
+def test_buildings_are_corrected_by_row_and_their_layers_are_not_read_again(team, tmp_path):
+    rows = MIXED.but(kind="buildings", training={"classes": "own"})
+    job = decided(team, rows, flood=team.upload("zones.gpkg")["reference"], crs="EPSG:2925")
+    later = retrain(team.backend, job, precision=0.8)
+    assert set(later.options) == {"files", "classes", "corrections", "precision"}
+    assert table_of(team, later, "corrections", tmp_path) == [["0", "=21.10", ""], ["1", "", "D"]]
+
+
+def test_an_export_takes_the_decisions_and_a_refused_one_leaves_no_upload(team, tmp_path):
+    job = decided(team)
+    with pytest.raises(InputError):
+        export(team.backend, job, "not a format")
+    assert len(team.http.get("/uploads").json()["uploads"]) == 1
+    assert len(table_of(team, export(team.backend, job, "ifc"), "decisions", tmp_path)) == 2
