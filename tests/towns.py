@@ -9,6 +9,8 @@ import geopandas as gpd
 import pandas as pd
 
 from gis_builder import collected
+from typolith.gis.extract import MEASURES
+from typolith.gis.numbers import Numbers
 from typolith.gis.occupancy import broad_class
 from typolith.gis.stock import Stock
 from typolith.gis.synthetic import ORIGIN, write_town
@@ -32,7 +34,7 @@ def stock_of(frame, classes=("Commercial", "Residential")):
     """The buildings of a small layer, labelled by its column `occupancy` if it has one."""
     extract, _ = collected(_folder(), frame)
     labels = frame.get("occupancy", pd.Series(index=frame.index, dtype="str"))
-    return Stock.of(extract.places, extract.measures, labels, list(classes))
+    return Stock.of(extract.places, Numbers(extract.parted(MEASURES), pd.DataFrame()), labels, list(classes))
 
 
 @dataclass

@@ -4,16 +4,18 @@ import csv
 import datetime
 import gzip
 import io
+import os
 import re
 import zlib
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from typolith.errors import InputError
@@ -81,13 +83,19 @@ def read_sheets(
         ) from None
 
 
-def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """Write UTF-8 CSV. Text that a spreadsheet would run gets an apostrophe, which `read_table` removes."""
-    columns = [
-        pa.array(cells if pd.api.types.is_numeric_dtype(cells) else _escaped(cells), from_pandas=True)
-        for _, cells in table.items()
-    ]
-    pyarrow.csv.write_csv(pa.table(columns, names=list(_escaped(table.columns.to_series()))), path)
+def write_csv(table: pd.DataFrame | Iterable[pd.DataFrame], path: Path) -> None:
+    """Write a table, or its parts in turn, as UTF-8 CSV.
+
+    Text that a spreadsheet would run gets an apostrophe, which `read_table` removes.
+    """
+    with pa.OSFile(os.fsencode(path), "wb") as file:
+        for number, part in enumerate([table] if isinstance(table, pd.DataFrame) else table):
+            columns = [
+                pa.array(cells if pd.api.types.is_numeric_dtype(cells) else _escaped(cells), from_pandas=True)
+                for _, cells in part.items()
+            ]
+            escaped = pa.table(columns, names=list(_escaped(part.columns.to_series())))
+            pyarrow.csv.write_csv(escaped, file, pyarrow.csv.WriteOptions(include_header=not number))
 
 
 def to_numbers(text: pd.Series) -> pd.Series:
@@ -123,6 +131,9 @@ def heading_key(heading: object) -> str:
 
 def _escaped(cells: pd.Series) -> pd.Series:
     text = cells.astype("str")
+    firsts = pd.Series(pc.unique(pc.utf8_slice_codeunits(pa.array(text), 0, 1)), dtype="str").dropna()
+    if firsts[firsts != ""].str.isalnum().all():  # as in most columns, and quick to see
+        return text
     risky = text.str.match(f"(?s){FORMULA}") & ~text.str.fullmatch(NUMBER)
     return text.mask(risky, "'" + text) if risky.any() else text
 

@@ -41,6 +41,6 @@ def test_the_default_style_colours_each_class(tmp_path, shapes, kind, symbol):
 def test_a_row_with_damaged_geometry_is_still_written(tmp_path):
     wkb = pa.array([squares(1)[0].wkb[:30], b"junk", squares(1)[0].wkb], pa.large_binary())
     write_geopackage(
-        Layer("a", {"predicted": pa.chunked_array([[*"abc"]])}, wkb, wgs84()), tmp_path / "a.gpkg"
+        lambda: [Layer("a", {"predicted": pa.chunked_array([[*"abc"]])}, wkb, wgs84())], tmp_path / "a.gpkg"
     )
     assert pyogrio.read_info(tmp_path / "a.gpkg", layer="predictions")["features"] == 3

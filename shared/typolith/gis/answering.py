@@ -15,9 +15,7 @@ from typolith.learn.calibration import Calibration
 from typolith.learn.features import Floats, Ints, Mask
 from typolith.learn.learner import Fitted
 from typolith.learn.model import Model
-from typolith.threads import chunks
 
-CHUNK_ROWS = 65_536
 SITUATIONS = list(Situation)
 NEAR, BLOCK, ALONE, AWAY, BARE = range(len(SITUATIONS))
 
@@ -105,7 +103,7 @@ def _at_home(stock: Stock, model: Model, details: Details, buildings: Ints, answ
     known = KnownLabels.of(stock, stock.labelled, shares)
     # A labelled building is judged by the member that never saw its block.
     members = np.where(stock.targets >= 0, details.fold_of(stock), boosted.ALL)
-    for part in chunks(len(buildings), CHUNK_ROWS):
+    for part in stock.parts(buildings):
         some = buildings[part]
         labels = known.features(some)
         matrix = np.hstack([labels, stock.matrix(names[len(from_labels) :], some)])
@@ -127,21 +125,17 @@ def _away(stock: Stock, model: Model, details: Details, buildings: Ints, answers
         (one for one in travellers if set(one.settings["features"]) <= set(stock.columns)), travellers[-1]
     )
     answers.situations[buildings] = AWAY if fitted is travellers[0] else BARE
-    raw = np.vstack(
-        [
-            boosted.predict(
-                fitted, stock.features(fitted.settings["features"], buildings[part])
-            ).probabilities
-            for part in chunks(len(buildings), CHUNK_ROWS)
-        ]
-    )
+    raw = np.empty((len(buildings), stock.class_count))
+    for part in stock.parts(buildings):
+        features = stock.features(fitted.settings["features"], buildings[part])
+        raw[part] = boosted.predict(fitted, features).probabilities
     shares, classes = np.array(details.shares), list(model.info.classes)
     answers.probabilities[buildings] = new_region.adjusted(stock, buildings, raw, shares, classes)
 
 
 def _by_paper(stock: Stock, fitted: Fitted, answers: Answers) -> None:
-    for part in chunks(len(stock), CHUNK_ROWS):
-        prediction = learner.predict(fitted, stock.features(list(stock.columns), np.arange(len(stock))[part]))
+    for part in stock.parts(np.arange(len(stock))):
+        prediction = learner.predict(fitted, stock.features(list(stock.columns), part))
         answers.probabilities[part] = prediction.probabilities
         for name, values in prediction.columns.items():
             answers.columns.setdefault(name, np.zeros(len(stock)))[part] = values

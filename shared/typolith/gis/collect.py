@@ -1,15 +1,15 @@
 """Collect footprints and their context layers into a building extract."""
 
 import shutil
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 import shapely
 
 from typolith.errors import InputError
@@ -18,8 +18,12 @@ from typolith.gis.context import Area
 from typolith.gis.crs import crs_option
 from typolith.gis.extract import BuildingExtract, Context, Manifest
 from typolith.gis.extract_check import earlier_extract
-from typolith.gis.footprints import footprint_quality, outlines_of, read_region, stacked
+from typolith.gis.footprints import footprint_parts, footprint_quality, outlines_of, to_region
+from typolith.gis.layer import Layer, check_size
 from typolith.gis.measures import footprint_measures
+from typolith.gis.numbers import Numbers
+from typolith.gis.parts import Shelf, parts_of, write_parts
+from typolith.gis.stacking import Stack
 from typolith.gis.tiles import Footprints, Tile, tiles
 from typolith.progress import Advance, Progress
 from typolith.spec import OccupancySpec
@@ -45,27 +49,37 @@ def collect_buildings(spec: OccupancySpec, folder: Path, progress: Progress) -> 
         (spec.roads, "Finding the nearest roads", collection.add_roads),
         (spec.osm or not earlier, "Measuring footprints", collection.add_measures),
     ]
-    for wanted, name, step in steps:
-        if wanted:
-            with progress.phase(name) as advance:
-                step(advance)
-    with progress.phase("Saving the extract"):
-        collection.save(earlier)
+    with closing(collection.tiled):
+        for wanted, name, step in steps:
+            if wanted:
+                with progress.phase(name) as advance:
+                    step(advance)
+        with progress.phase("Saving the extract"):
+            collection.save(earlier)
 
 
 def _begin(spec: OccupancySpec, folder: Path) -> "_Collection":
-    regions = [read_region(path, spec.layer, crs_option(spec.crs)) for path in spec.files]
-    rows, notes = stacked([region.layer for region in regions])
-    places = pd.concat([region.places(number) for number, region in enumerate(regions)], ignore_index=True)
-    _write(rows, folder / names.ROWS)
-    _write(pa.Table.from_pandas(places, preserve_index=False), folder / names.PLACES)
+    with closing(Shelf(folder)) as shelf:
+
+        def parts(number: int) -> Iterator[Layer]:
+            """They wait until all files have shown their columns and coordinate systems."""
+            for part in footprint_parts(spec.files[number], spec.layer):
+                shelf.put(number, part, len(part))
+                yield part
+
+        regions = [to_region(parts(number), crs_option(spec.crs)) for number in range(len(spec.files))]
+        check_size("The input", sum(len(region.outlines) for region in regions), 0)
+        stack, numbered = Stack([region.layer for region in regions]), list(enumerate(regions))
+        layers = (replace(part, crs=region.layer.crs) for n, region in numbered for part in shelf.take(n))
+        _write(map(stack.table, layers), folder / names.ROWS)
+    _write((part for number, region in numbered for part in region.places(number)), folder / names.PLACES)
     manifest = Manifest(
         files=[path.name for path in spec.files],
-        notes={"footprints": [note for region in regions for note in region.notes] + notes},
+        notes={"footprints": [note for region in regions for note in region.notes] + stack.notes},
         data_quality=footprint_quality(regions),
     )
     outlines = [region.outlines for region in regions]
-    return _Collection(spec, folder, manifest, lambda: outlines, {})
+    return _Collection(spec, folder, manifest, lambda: outlines, Shelf(folder))
 
 
 def _reopen(spec: OccupancySpec, earlier: BuildingExtract, folder: Path) -> "_Collection":
@@ -77,7 +91,7 @@ def _reopen(spec: OccupancySpec, earlier: BuildingExtract, folder: Path) -> "_Co
         whole = outlines_of(earlier)
         return [whole.take(rows) for rows in earlier.places.groupby("region").indices.values()]
 
-    return _Collection(spec, folder, earlier.manifest.model_copy(deep=True), outlines, {})
+    return _Collection(spec, folder, earlier.manifest.model_copy(deep=True), outlines, Shelf(folder))
 
 
 @dataclass
@@ -88,7 +102,11 @@ class _Collection:
     folder: Path
     manifest: Manifest
     read_outlines: Callable[[], list[Footprints]]
-    measures: dict[str, np.ndarray]
+    tiled: Shelf
+    """The many measures of each tile, under the part of the input that their rows are in."""
+    tiled_names: list[str] = field(default_factory=list)
+    measures: dict[str, np.ndarray] = field(default_factory=dict)
+    """The few others, for all rows."""
 
     @cached_property
     def regions(self) -> list[tuple[Footprints, list[Tile]]]:
@@ -114,19 +132,21 @@ class _Collection:
         mapped = np.ones(len(self.centres), dtype=bool)
         for tile, outlines, rows in self._tiles(advance):
             footprints = tile.footprints(outlines)
-            self._put(pd.DataFrame({"area": footprints.areas[: len(rows)]}), rows)
-            self._put(footprint_measures(footprints, osm and osm.near(tile)).iloc[: len(rows)], rows)
+            measures = footprint_measures(footprints, osm and osm.near(tile)).iloc[: len(rows)]
+            measures["area"] = footprints.areas[: len(rows)].astype(np.float32)
             if roads and len(roads.lines):
                 nearest = roads.measures(tile, footprints.centres[: len(rows)])
                 mapped[rows] = nearest["road_class"].notna()
                 if "roads" not in self.manifest.context:
-                    self._put(nearest, rows)
+                    measures = measures.join(nearest.astype(np.float32))
+            if osm:
+                self.manifest.context["osm"] = [
+                    name for name in measures if name.startswith(("osm_", "road_"))
+                ]
+                # Far from every mapped road, an empty map is missing data, not empty land.
+                measures.loc[~mapped[rows], self.manifest.context["osm"]] = np.nan
+            self._shelve(measures, rows)
         if osm:
-            prefixes = ("osm_",) if "roads" in self.manifest.context else ("osm_", "road_")
-            self.manifest.context["osm"] = [name for name in self.measures if name.startswith(prefixes)]
-            # Far from every mapped road, an empty map is missing data, not empty land.
-            for name in self.manifest.context["osm"]:
-                self.measures[name][~mapped] = np.nan
             self._note_coverage("osm", mapped, self.spec.osm)
 
     def add_roads(self, advance: Advance) -> None:
@@ -145,7 +165,11 @@ class _Collection:
         from typolith.gis.impervious import imperviousness
 
         assert self.spec.impervious
-        values = imperviousness(self.spec.impervious, [outlines for outlines, _ in self.regions])
+        parts = (outlines.take(tile.rows) for outlines, found in self.regions for tile in found)
+        values = np.full(len(self.centres), np.nan)
+        values[np.concatenate([rows for *_, rows in self._tiles(advance)])] = imperviousness(
+            self.spec.impervious, parts
+        )
         self._add("impervious", pd.DataFrame({"imperviousness": values}))
         self._note_coverage("impervious", ~np.isnan(values), [self.spec.impervious])
 
@@ -165,9 +189,9 @@ class _Collection:
         assert self.spec.flood
         zones = read_flood_zones(self.spec.flood, self.area)
         marks = pd.Series(np.concatenate([zones.mark(*region) for region in self.regions]), dtype="str")
-        _write(pa.table({"flood": marks}), self.folder / names.FLOOD)
+        _write([pa.table({"flood": marks})], self.folder / names.FLOOD)
         wkb = pa.array(shapely.to_wkb(zones.for_maps(self.area)), pa.large_binary())
-        _write(pa.table({"geometry": wkb}), self.folder / names.FLOOD_ZONES)
+        _write([pa.table({"geometry": wkb})], self.folder / names.FLOOD_ZONES)
         self.manifest.notes["flood"] = zones.notes(marks)
         self.manifest.data_quality["share with a known flood status"] = (marks != "unknown").mean()
 
@@ -185,16 +209,35 @@ class _Collection:
         matched = pd.concat(pairs)
         if matched.empty:
             raise self.area.elsewhere(layer.name, f"none of its features is within {SNAP:g} m of one")
-        _write(pa.table(layer.columns), self.folder / names.JOINED)
-        _write(pa.Table.from_pandas(matched, preserve_index=False), self.folder / names.MATCHES)
+        _write([pa.table(layer.columns)], self.folder / names.JOINED)
+        _write([pa.Table.from_pandas(matched, preserve_index=False)], self.folder / names.MATCHES)
         self.manifest.label_layer = layer.name
         self.manifest.notes["labels"] = layer.notes
 
     def save(self, earlier: BuildingExtract | None) -> None:
         if self.measures:
-            kept = {name: cells.to_numpy() for name, cells in earlier.measures.items()} if earlier else {}
-            _write(pa.table(dict(sorted((kept | self.measures).items()))), self.folder / names.MEASURES)
+            kept = Numbers(earlier.parted(names.MEASURES), pd.DataFrame()) if earlier else None
+            parts = enumerate(parts_of(len(self.centres)))
+            _write((self._measures_of(*part, kept) for part in parts), self.folder / names.MEASURES)
         self.manifest.save(self.folder)
+
+    def _shelve(self, measures: pd.DataFrame, rows: np.ndarray) -> None:
+        self.tiled_names, order = list(measures), np.argsort(rows)
+        values, rows = measures.to_numpy().T.take(order, axis=1), rows[order]
+        for number, part in enumerate(parts_of(len(self.centres))):
+            start, stop = np.searchsorted(rows, [part.start, part.stop])
+            if start < stop:
+                self.tiled.put(number, (rows[start:stop] - part.start, values[:, start:stop]), stop - start)
+
+    def _measures_of(self, number: int, part: slice, kept: Numbers | None) -> pa.Table:
+        rows = np.arange(part.start, part.stop)
+        tiled = np.full((len(self.tiled_names), len(rows)), np.nan, np.float32)
+        for within, values in self.tiled.take(number):
+            tiled[:, within if len(within) < len(rows) else slice(None)] = values
+        columns = dict(zip(kept, kept.matrix(list(kept), rows).T, strict=True)) if kept else {}
+        columns |= dict(zip(self.tiled_names, tiled, strict=True))
+        columns |= {name: values[part] for name, values in self.measures.items()}
+        return pa.table(dict(sorted(columns.items())))
 
     def _tiles(self, advance: Advance) -> Iterator[tuple[Tile, Footprints, np.ndarray]]:
         """Each tile, its region's outlines, and its own rows' numbers in the whole input."""
@@ -231,6 +274,6 @@ class _Collection:
         self.manifest.notes[context] = (notes or []) + ([] if covered.all() else [partly])
 
 
-def _write(table: pa.Table, path: Path) -> None:
+def _write(parts: Iterable[pa.Table], path: Path) -> None:
     # Floats and geometry do not repeat, so dictionaries and statistics would only cost time.
-    pq.write_table(table, path, use_dictionary=False, write_statistics=False, compression="lz4")
+    write_parts(parts, path, use_dictionary=False, write_statistics=False, compression="lz4")

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from typolith.gis.nearby import nearest
+from typolith.gis.nearby import Finder
 from typolith.gis.neighbourhood import NEXT_DOOR_REACH
+from typolith.gis.parts import parts_of
 from typolith.gis.stock import Stock
 from typolith.learn.calibration import Signals
 from typolith.learn.features import Floats, Ints
@@ -29,14 +30,16 @@ def agreed(stock: Stock, buildings: Ints, probabilities: Floats, strength: float
     if not strength or len(buildings) < 2:
         return probabilities
     centres = stock.centres[buildings]
-    distances, which = nearest(centres, centres, NEIGHBOURS + 1, NEXT_DOOR_REACH)
-    own = np.log(probabilities + 1e-4)
-    sums, totals = own.copy(), np.ones(len(buildings))
-    for distance, other in zip(distances.T, which.T % len(buildings), strict=True):
-        weights = strength * kinship(stock, buildings, buildings[other], distance) * (distance > 0)
-        sums += weights[:, None] * own[other]
-        totals += weights
-    return normalised(np.exp(sums / totals[:, None]))
+    finder, own, leaning = Finder(centres), np.log(probabilities + 1e-4), np.empty(probabilities.shape)
+    for part in parts_of(len(buildings)):
+        distances, which = finder.nearest(centres[part], NEIGHBOURS + 1, NEXT_DOOR_REACH)
+        sums, totals = own[part].copy(), np.ones(len(which))
+        for distance, other in zip(distances.T, which.T % len(buildings), strict=True):
+            weights = strength * kinship(stock, buildings[part], buildings[other], distance) * (distance > 0)
+            sums += weights[:, None] * own[other]
+            totals += weights
+        leaning[part] = normalised(np.exp(sums / totals[:, None]))
+    return leaning
 
 
 def chosen(probabilities: Floats, shares: Floats, favour: Floats | float) -> Ints:

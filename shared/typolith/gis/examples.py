@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from typolith.gis.details import damaged
-from typolith.gis.nearby import nearest
+from typolith.gis.nearby import Finder
 from typolith.gis.stock import Stock, sample
 from typolith.learn.features import Floats, Ints
 
@@ -26,7 +26,7 @@ def example_table(stock: Stock) -> pd.DataFrame:
     return stock.features(list(TRAITS), buildings).numbers.assign(target=stock.targets[buildings])
 
 
-def similar(stock: Stock, saved: pd.DataFrame | None, classes: list[str]) -> pd.Series:
+def similar(stock: Stock, saved: pd.DataFrame | None, classes: list[str]) -> pd.Categorical:
     """Labelled rows of the input where it has some, or else the model's examples."""
     own = _examples(stock) if len(stock.labelled) > SHOWN else np.empty(0, int)
     if len(own):
@@ -39,12 +39,16 @@ def similar(stock: Stock, saved: pd.DataFrame | None, classes: list[str]) -> pd.
         f"{name} ({classes[target]}{f', {area:.0f} m²' if area == area else ''})"
         for name, target, area in zip(names, table["target"], table["area"], strict=True)
     ]
-    everyone = np.arange(len(stock))
-    which = nearest(_scaled(table[list(TRAITS)].to_numpy()), traits(stock, everyone), SHOWN + 1)[1]
-    if len(own):  # a building is no example of itself
-        which = np.take_along_axis(which, np.argsort(own[which] == everyone[:, None], kind="stable"), axis=1)
-    columns = [pa.array(texts).take(column) for column in which.T[: min(SHOWN, len(texts))]]
-    return pc.binary_join_element_wise(*columns, "; ").to_pandas()
+    finder, shape = Finder(_scaled(table[list(TRAITS)].to_numpy())), [len(texts)] * min(SHOWN, len(texts))
+    codes = np.empty(len(stock), np.int64)
+    for some in stock.parts(np.arange(len(stock))):
+        which = finder.nearest(traits(stock, some), SHOWN + 1)[1]
+        if len(own):  # a building is no example of itself
+            which = np.take_along_axis(which, np.argsort(own[which] == some[:, None], kind="stable"), axis=1)
+        codes[some] = np.ravel_multi_index(which.T[: len(shape)], shape)
+    which, combinations = pd.factorize(codes)
+    columns = [pa.array(texts).take(column) for column in np.unravel_index(combinations, shape)]
+    return pd.Categorical(pc.binary_join_element_wise(*columns, "; ").to_pandas()).take(which)
 
 
 def _examples(stock: Stock) -> Ints:

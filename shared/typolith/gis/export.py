@@ -59,9 +59,10 @@ def export_buildings(results: Path, to: str, out: Path, decisions: Path | None =
         table = table.join(hazus_columns(table, _given_codes(extract, summary.label_source)))
     path = out / FILES[to]
     if to == "hazus":
-        table = table.assign(Longitude=extract.places["longitude"], Latitude=extract.places["latitude"])
-        layer = beside_input(extract, table.rename(columns={"hazus_occupancy": "Occ"}))
-        write_layer_csv(layer, path, geometry=False)
+        places = extract.places
+        table = table.assign(Longitude=places["longitude"], Latitude=places["latitude"])
+        parts = beside_input(extract, table.rename(columns={"hazus_occupancy": "Occ"}))
+        write_layer_csv(parts, path, geometry=False)
     elif to == "gpkg":
         from typolith.gis.geopackage import write_geopackage
 

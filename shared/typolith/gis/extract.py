@@ -11,10 +11,10 @@ from typing import Literal, Self
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 from pydantic import ValidationError
 
 from typolith.errors import InputError
+from typolith.gis.parts import PartedTable
 from typolith.stored import as_frame
 from typolith.summary import Record
 
@@ -62,20 +62,20 @@ class BuildingExtract:
             ) from None
 
     def __len__(self) -> int:
-        return len(self.places)
+        return len(self.rows)
 
     @property
     def notes(self) -> list[str]:
         return [note for notes in self.manifest.notes.values() for note in notes]
 
     @cached_property
-    def rows(self) -> pa.Table:
+    def rows(self) -> PartedTable:
         """The input's own columns and geometry, as a GeoParquet table."""
-        return self._table(ROWS)
+        return self.parted(ROWS)
 
-    @cached_property
+    @property
     def places(self) -> pd.DataFrame:
-        """Where each row is.
+        """Where each row is. It is large, so it is read anew each time.
 
         `region` indexes `manifest.files`. `longitude` and `latitude` are those of the footprint's centre.
         `x`, `y` and `z` are the centre's metres from the middle of the Earth, so that straight lines
@@ -109,8 +109,9 @@ class BuildingExtract:
         """For maps: the 100-year zones near the footprints, as `geometry` in longitude and latitude WKB."""
         return self._table(FLOOD_ZONES) if (self.folder / FLOOD_ZONES).exists() else None
 
+    def parted(self, name: str) -> PartedTable:
+        """One of the tables, for reading only some of it."""
+        return PartedTable(self.folder / name)
+
     def _table(self, name: str) -> pa.Table:
-        try:
-            return pq.ParquetFile(self.folder / name).read()
-        except (OSError, pa.ArrowException):
-            raise InputError(f"The extract's {name} is damaged. Run again on the original files.") from None
+        return self.parted(name).whole()

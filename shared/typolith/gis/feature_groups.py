@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from typolith.gis.extract import BuildingExtract
+from typolith.gis.extract import MEASURES, BuildingExtract
 from typolith.gis.morphology import DERIVED, OUTLINE
 from typolith.gis.paper_training import paper_features
 from typolith.gis.task import POSITION
@@ -12,10 +12,11 @@ from typolith.spec import OccupancySpec
 def feature_groups(spec: OccupancySpec, folder: Path) -> dict[str, list[str]]:
     """Those that the spec's learner reads."""
     extract = BuildingExtract.load(folder)
+    measures = extract.parted(MEASURES).column_names
     groups = {"position": list(POSITION), "shape": ["area", *OUTLINE, *DERIVED]}
     groups |= {f"--{layer}": names for layer, names in extract.manifest.context.items()}
     grouped = {name for names in groups.values() for name in names}
-    groups["neighbourhood"] = [name for name in extract.measures if name not in grouped]
-    read = list(extract.measures) if spec.learner == "auto" else paper_features(list(extract.measures))
+    groups["neighbourhood"] = [name for name in measures if name not in grouped]
+    read = measures if spec.learner == "auto" else paper_features(measures)
     groups = {group: [name for name in names if name in read] for group, names in groups.items()}
     return {group: names for group, names in groups.items() if names}

@@ -14,7 +14,6 @@ from typolith.gis.context import Area, Nearby
 from typolith.gis.layer import as_text, find_column
 from typolith.gis.tiles import Footprints, Geometries, Tile
 from typolith.learn.features import Mask
-from typolith.threads import chunks
 from typolith.wording import listed
 
 Flood = Literal["in", "out", "unknown"]
@@ -66,7 +65,7 @@ class FloodZones:
     def mark(self, outlines: Footprints, tiles: list[Tile]) -> np.ndarray:
         """`in` on any overlap; `out` where the centre is mapped as dry and no part is undetermined."""
         marks = np.full(len(outlines), "unknown", dtype=object)
-        for rows in (tile.rows[part] for tile in tiles for part in chunks(len(tile.rows), 200_000)):
+        for rows in (tile.rows for tile in tiles):
             footprints = outlines.take(rows)
             tree = shapely.STRtree(footprints.geometries)
             dry = self._reached(shapely.STRtree(shapely.points(footprints.centres)), "out")

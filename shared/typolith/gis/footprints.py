@@ -1,24 +1,23 @@
 """The input files as rows to keep and as outlines in degrees to measure."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import shapely
 
 from typolith.errors import InputError
 from typolith.gis.crs import Crs, crs_name, on_earth, same_crs, to_degrees, wgs84
 from typolith.gis.extract import BuildingExtract
-from typolith.gis.geoparquet import to_layer, to_table
-from typolith.gis.layer import GEOMETRY, Layer, as_wkb, check_size, free_name
-from typolith.gis.reading import Shape, read_layer
-from typolith.gis.shapes import as_written, to_footprints
+from typolith.gis.geoparquet import to_layer
+from typolith.gis.layer import Layer
+from typolith.gis.parts import parts_of
+from typolith.gis.reading import Shape, read_layer, read_parts
+from typolith.gis.shapes import to_footprints
 from typolith.gis.tiles import METRES_PER_DEGREE, Footprints, earth_centred
-from typolith.learn.features import Floats
+from typolith.learn.features import Floats, Mask
 
 SHAPES: tuple[Shape, ...] = ("polygons", "points")
 WIDEST = 5000.0
@@ -26,6 +25,7 @@ WIDEST = 5000.0
 NARROWEST_TYPICAL, WIDEST_TYPICAL = 0.5, 1000.0
 """A file whose median footprint is outside these widths is in other units than it says."""
 MAX_VERTICES = 100_000
+CHOOSE_LAYER = "Choose one with --layer."
 
 
 @dataclass(frozen=True)
@@ -33,17 +33,20 @@ class Region:
     """One input file."""
 
     layer: Layer
+    """If the file was read in parts, only the last."""
     outlines: Footprints
     """In degrees."""
     problems: pd.Series
     repaired: int
 
-    def places(self, number: int) -> pd.DataFrame:
-        centres = self.outlines.centres
-        coordinates = np.hstack([centres, earth_centred(centres)])
-        places = pd.DataFrame(coordinates, columns=["longitude", "latitude", "x", "y", "z"])
-        places.insert(0, "region", np.int32(number))
-        return places.assign(problem=self.problems)
+    def places(self, number: int) -> Iterator[pa.Table]:
+        for part in parts_of(len(self.outlines)):
+            centres = self.outlines.centres[part]
+            coordinates = [*centres.T, *earth_centred(centres).T]
+            yield pa.table(
+                [np.full(len(centres), number, np.int32), *coordinates, pa.array(self.problems.iloc[part])],
+                names=["region", "longitude", "latitude", "x", "y", "z", "problem"],
+            )
 
     @property
     def notes(self) -> list[str]:
@@ -59,30 +62,37 @@ class Region:
 
 
 def read_region(path: Path, layer: str | None, crs: Crs | None) -> Region:
-    found = read_layer(path, SHAPES, name=layer, remedy="Choose one with --layer.")
-    if not len(found):
-        raise InputError(f"{path.name} has no footprints. Check the file, and the layer's filter on export.")
-    return to_region(found, crs)
+    return to_region([read_layer(path, SHAPES, name=layer, remedy=CHOOSE_LAYER)], crs)
+
+
+def footprint_parts(path: Path, layer: str | None) -> Iterator[Layer]:
+    return read_parts(path, SHAPES, layer, CHOOSE_LAYER)
 
 
 def outlines_of(extract: BuildingExtract) -> Footprints:
     """Every row's valid outline in longitude and latitude. A row that cannot be measured has no centre."""
-    return to_region(to_layer(extract.folder.name, extract.rows)).outlines
+    return to_region(to_layer(extract.folder.name, part) for part in extract.rows).outlines
 
 
-def to_region(layer: Layer, crs: Crs | None = None) -> Region:
-    own, repaired = to_footprints(layer.wkb)
+def to_region(parts: Iterable[Layer], crs: Crs | None = None) -> Region:
+    layer, own, missing, repaired = _own_footprints(parts)
+    if not len(own):
+        raise InputError(f"{layer.name} has no footprints. Check the file, and the layer's filter on export.")
     placed = np.isfinite(own.centres[:, 0])
     if not placed.any():
         raise InputError(f"{layer.name} holds no polygons or points. Give a layer of building footprints.")
     layer = with_crs(layer, own.centres[placed], crs)
     assert layer.crs
-    outlines = own.moved(to_degrees(layer.crs))
+    move = to_degrees(layer.crs)
+    for xy in (own.xy, own.centres):
+        for part in parts_of(len(xy)):
+            xy[part] = move(xy[part])
+    outlines = replace(own)  # which forgets its bounds once they have served
     with np.errstate(invalid="ignore"):
-        west, south, east, north = outlines.bounds.T
+        west, south, east, north = own.bounds.T
         widths = np.maximum((east - west) * np.cos(np.radians(north)), north - south) * METRES_PER_DEGREE
     causes = {
-        "no geometry": layer.wkb.is_null().to_numpy(zero_copy_only=False),
+        "no geometry": missing,
         "its geometry is empty, damaged or a line": ~placed,
         "its coordinates are not on the Earth": ~on_earth(outlines.centres),
         f"it is over {WIDEST / 1000:g} km wide": ~(widths <= WIDEST),
@@ -93,7 +103,24 @@ def to_region(layer: Layer, crs: Crs | None = None) -> Region:
     if cause.any():
         outlines = replace(outlines, centres=np.where(cause[:, None] > 0, np.nan, outlines.centres))
     problems = pa.array(["", *causes]).take(cause).to_pandas()
-    return Region(layer, outlines, problems, int(repaired.sum()))
+    return Region(layer, outlines, problems, repaired)
+
+
+def _own_footprints(parts: Iterable[Layer]) -> tuple[Layer, Footprints, Mask, int]:
+    """The last part, all footprints as the file places them, which rows have none, and the repairs."""
+    xy, columns, repaired = bytearray(), [], 0  # the vertices grow in place, so they are never held twice
+    for layer in parts:
+        own, mended = to_footprints(layer.wkb)
+        xy += own.xy.ravel().data
+        missing = layer.wkb.is_null().to_numpy(zero_copy_only=False)
+        columns.append(
+            (np.diff(own.ring_starts), own.ring_is_hole, np.diff(own.row_rings), own.centres, missing)
+        )
+        repaired += int(mended.sum())
+    vertices, is_hole, rings, centres, missing = map(np.concatenate, zip(*columns, strict=True))
+    ring_starts, row_rings = (np.append(0, np.cumsum(counts)) for counts in (vertices, rings))
+    footprints = Footprints(np.frombuffer(xy).reshape(-1, 2), ring_starts, is_hole, row_rings, centres)
+    return layer, footprints, missing, repaired
 
 
 def with_crs(layer: Layer, xy: Floats, given: Crs | None) -> Layer:
@@ -126,68 +153,6 @@ def footprint_quality(regions: list[Region]) -> dict[str, float]:
         "repaired polygons": sum(region.repaired for region in regions),
         "vertices": sum(len(region.outlines.xy) for region in regions),
     }
-
-
-def stacked(layers: Sequence[Layer]) -> tuple[pa.Table, list[str]]:
-    """All files' rows as one GeoParquet table, and notes on what had to change for that."""
-    check_size("The input", sum(map(len, layers)), 0)
-    crs, notes = layers[0].crs, []
-    assert crs
-    if not all(layer.crs and same_crs(layer.crs, crs) for layer in layers[1:]):
-        layers, crs = [in_degrees(layer) for layer in layers], wgs84()
-        notes.append("The files' coordinate systems differ, so the results are in longitude and latitude.")
-    layers = _spelled_alike(layers)
-    names = list(dict.fromkeys(name for layer in layers for name in layer.columns))
-    columns = {}
-    for name in names:
-        kept = free_name(f"input_{name}", names) if name.lower() == GEOMETRY else name
-        columns[kept] = _stacked_column(layers, name)
-    return to_table(columns, pa.chunked_array([layer.wkb for layer in layers]), crs), notes
-
-
-def in_degrees(layer: Layer) -> Layer:
-    assert layer.crs
-    move = to_degrees(layer.crs)
-    shapes = as_written(layer.wkb)
-    moved = shapely.transform(shapes, lambda xyz: np.hstack([move(xyz[:, :2]), xyz[:, 2:]]), include_z=None)
-    wkb = pa.chunked_array([shapely.to_wkb(moved, flavor="iso")], pa.large_binary())
-    return replace(layer, wkb=as_wkb(wkb), crs=wgs84())
-
-
-def _spelled_alike(layers: Sequence[Layer]) -> list[Layer]:
-    """The layers, with names that differ only in case spelled as in the first file that has them."""
-    spellings: dict[str, str] = {}
-    alike = []
-    for layer in layers:
-        repeats = Counter(name.lower() for name in layer.columns)
-        columns = {
-            spellings.setdefault(name.lower(), name) if repeats[name.lower()] == 1 else name: cells
-            for name, cells in layer.columns.items()
-        }
-        alike.append(replace(layer, columns=columns))
-    return alike
-
-
-def _stacked_column(layers: Sequence[Layer], name: str) -> pa.ChunkedArray:
-    """Where the files' types differ, the column becomes text, which loses no digit."""
-    types = {layer.columns[name].type for layer in layers if name in layer.columns}
-    types = types - {pa.null()} or types
-    if len(types) == 1:
-        common = types.pop()
-    elif all(map(pa.types.is_signed_integer, types)):
-        common = pa.int64()
-    else:
-        common = pa.float64() if all(map(pa.types.is_floating, types)) else pa.large_string()
-    try:
-        parts = [
-            layer.columns[name].cast(common).chunks
-            if name in layer.columns
-            else [pa.nulls(len(layer), common)]
-            for layer in layers
-        ]
-    except pa.ArrowException:
-        raise InputError(f"Column {name} holds other kinds of values in each file. Rename one.") from None
-    return pa.chunked_array([chunk for part in parts for chunk in part], common)
 
 
 def _check_scale(layer: Layer, widths: Floats, share_on_earth: float) -> None:

@@ -9,7 +9,6 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 import pyogrio
 from pyogrio.errors import DataLayerError, DataSourceError
 
@@ -17,7 +16,8 @@ from typolith import colours
 from typolith.errors import InputError, TypolithError
 from typolith.gis.crs import crs_wkt
 from typolith.gis.geoparquet import to_layer
-from typolith.gis.layer import GEOMETRY, Layer
+from typolith.gis.layer import GEOMETRY, Layer, Parts
+from typolith.gis.parts import PartedTable
 from typolith.gis.wkb import type_codes
 from typolith.gis.writing import PREDICTIONS, flat
 
@@ -32,18 +32,29 @@ CONTROL_CHARACTERS = dict.fromkeys(range(32), " ")
 def predictions_to_geopackage(results: Path) -> None:
     """Replace the results' predictions.parquet with predictions.gpkg."""
     source = results / f"{PREDICTIONS}.parquet"
-    write_geopackage(to_layer(PREDICTIONS, pq.ParquetFile(source).read()), source.with_suffix(".gpkg"))
+    stored = PartedTable(source)
+    write_geopackage(lambda: (to_layer(PREDICTIONS, part) for part in stored), source.with_suffix(".gpkg"))
     source.unlink()
 
 
-def write_geopackage(layer: Layer, path: Path, coloured_by: str = "predicted") -> None:
+def write_geopackage(parts: Parts, path: Path, coloured_by: str = "predicted") -> None:
+    codes: set[int] = set()
+    classes: set[str] = set()
+    too_long: set[str] = set()
+    for layer in parts():
+        codes |= type_codes(layer.wkb)
+        classes.update(pc.unique(layer.columns[coloured_by].drop_null()).to_pylist())
+        too_long.update(name for name, cells in layer.columns.items() if _passes_int64(cells))
     if len(layer.columns) > MAX_COLUMNS:
         raise InputError(f"A GeoPackage holds at most {MAX_COLUMNS:,} columns. Use the parquet format.")
-    table = pa.table(
-        {name: _storable(cells) for name, cells in layer.columns.items()} | {GEOMETRY: layer.wkb}
-    )
-    codes = type_codes(layer.wkb)
-    styles = _styles(layer, coloured_by, are_points=all(code % 1000 in (1, 4) for code in codes))
+
+    def storable(part: Layer) -> pa.Table:
+        columns = {name: _storable(cells, name in too_long) for name, cells in part.columns.items()}
+        return pa.table(columns | {GEOMETRY: part.wkb})
+
+    batches = (batch for part in parts() for batch in storable(part).to_batches())
+    table = pa.RecordBatchReader.from_batches(storable(layer).schema, batches)
+    styles = _styles(layer, coloured_by, sorted(classes), all(code % 1000 in (1, 4) for code in codes))
     # Under a plain name, since pyogrio reads "!" in a path as syntax.
     with tempfile.TemporaryDirectory(prefix="typolith-") as folder, warnings.catch_warnings(action="ignore"):
         draft = Path(folder, "draft.gpkg")
@@ -67,10 +78,14 @@ def write_geopackage(layer: Layer, path: Path, coloured_by: str = "predicted") -
         shutil.move(draft, path)
 
 
-def _storable(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+def _passes_int64(cells: pa.ChunkedArray) -> bool:
+    return pa.types.is_uint64(cells.type) and (pc.max(cells).as_py() or 0) > np.iinfo(np.int64).max
+
+
+def _storable(cells: pa.ChunkedArray, too_long: bool) -> pa.ChunkedArray:
     """GDAL would round long unsigned integers and decimals to floats, and has no type for some others."""
     kind = cells.type
-    if pa.types.is_uint64(kind) and (pc.max(cells).as_py() or 0) <= np.iinfo(np.int64).max:
+    if pa.types.is_uint64(kind) and not too_long:
         return cells.cast(pa.int64())
     if pa.types.is_timestamp(kind) and kind.tz:  # GDAL drops a named time zone
         return cells.cast(pa.timestamp(kind.unit, "UTC"))
@@ -80,9 +95,8 @@ def _storable(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return cells.cast(pa.large_string()) if any(test(kind) for test in as_text) else flat(cells)
 
 
-def _styles(layer: Layer, coloured_by: str, are_points: bool) -> pa.Table:
+def _styles(layer: Layer, coloured_by: str, classes: list[str], are_points: bool) -> pa.Table:
     """The table from which QGIS loads a layer's styles. The first is the default."""
-    classes = sorted(pc.unique(layer.columns[coloured_by].drop_null()).to_pylist())
     styles = {
         "Occupancy": _qml(coloured_by, colours.class_colours(classes), are_points),
         "Status": _qml("status", colours.STATUS, are_points),

@@ -1,7 +1,7 @@
 """Percent imperviousness under each footprint: the raster's cells, weighted by the area covered in each."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -29,7 +29,7 @@ LAND_COVER = (11, 12, 21, 22, 23, 24, 31, 41, 42, 43, 51, 52, 71, 72, 73, 74, 81
 ALONE = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR", "GDAL_PAM_ENABLED": "NO", "GDAL_CACHEMAX": 2**27}
 
 
-def imperviousness(path: Path, regions: list[Footprints]) -> Floats:
+def imperviousness(path: Path, parts: Iterable[Footprints]) -> Floats:
     """For footprints in degrees. A point takes its cell's value, and NaN means that there is no data."""
     with _opened(path) as raster:
         crs = parse_crs(raster.crs.to_wkt()) if raster.crs else None
@@ -40,7 +40,7 @@ def imperviousness(path: Path, regions: list[Footprints]) -> Floats:
         with np.errstate(invalid="ignore"):
             in_cells = (
                 outlines.moved(lambda xy: np.einsum("ij,kj->ik", move(xy), affine[:2, :2]) + affine[:2, 2])
-                for outlines in regions
+                for outlines in parts
             )
             means = np.concatenate([_means(raster, footprints, seen) for footprints in in_cells])
     _check_values(path.name, seen)

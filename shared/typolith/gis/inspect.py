@@ -7,11 +7,13 @@ import pyarrow as pa
 
 from typolith.gis.crs import Crs, crs_name, crs_option
 from typolith.gis.extract_check import earlier_extract
-from typolith.gis.footprints import SHAPES, Region, footprint_quality, read_region, stacked
+from typolith.gis.footprints import SHAPES, Region, footprint_quality, read_region
 from typolith.gis.labels import MAX_CLASSES, default_column, label_columns, text_of
 from typolith.gis.layer import GEOMETRY
 from typolith.gis.occupancy import classes_of
+from typolith.gis.parts import Table
 from typolith.gis.reading import fitting_sources, sources_in
+from typolith.gis.stacking import Stack
 from typolith.inspection import SHOWN_CATEGORIES, Category, Inspection, LabelSource, Layer
 from typolith.wording import listed
 
@@ -30,8 +32,9 @@ def inspect_buildings(files: list[Path], layer: str | None = None, crs: str | No
     if len(regions) < len(files):
         note = "Several layers could be the footprints. Choose one with --layer."
         return Inspection(kind="buildings", files=names, rows=0, sources=[], layers=layers, notes=[note])
-    rows, notes = stacked([region.layer for region in regions])
-    notes += [note for region in regions for note in region.notes]
+    stack = Stack([region.layer for region in regions])
+    rows = pa.concat_tables(stack.table(region.layer) for region in regions)
+    notes = stack.notes + [note for region in regions for note in region.notes]
     return _inspection(names, rows, layers, footprint_quality(regions), notes)
 
 
@@ -53,7 +56,7 @@ def _layers(path: Path, name: str | None, crs: Crs | None) -> tuple[list[Layer],
 
 
 def _inspection(
-    files: list[str], rows: pa.Table, layers: list[Layer], quality: dict[str, float], notes: list[str]
+    files: list[str], rows: Table, layers: list[Layer], quality: dict[str, float], notes: list[str]
 ) -> Inspection:
     understood = label_columns(rows)
     sources = [_source(column, text_of(rows, column), True) for column in understood]

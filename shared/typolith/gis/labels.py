@@ -12,6 +12,7 @@ from typolith.errors import InputError
 from typolith.gis.extract import BuildingExtract
 from typolith.gis.layer import GEOMETRY, as_text, find_column
 from typolith.gis.occupancy import LABEL_COLUMNS, Scheme, classes_of, meaning
+from typolith.gis.parts import Table
 from typolith.spec import OccupancySpec
 from typolith.tables import heading_key, read_table, to_numbers
 from typolith.wording import listed
@@ -60,11 +61,11 @@ def choose_labels(
     return BuildingLabels(values, column, notes)
 
 
-def text_of(table: pa.Table, column: str) -> pd.Series:
+def text_of(table: Table, column: str) -> pd.Series:
     return as_text(table[column]).to_pandas()
 
 
-def label_columns(table: pa.Table) -> list[str]:
+def label_columns(table: Table) -> list[str]:
     """The columns that mostly hold occupancy labels of a known kind, the likeliest first."""
     found = []
     for column in _text_columns(table):
@@ -76,7 +77,7 @@ def label_columns(table: pa.Table) -> list[str]:
     return [column for *_, column in sorted(found)]
 
 
-def default_column(table: pa.Table) -> str | None:
+def default_column(table: Table) -> str | None:
     """The only column of labels, or the only one that has the name that its source gives it."""
     columns = label_columns(table)
     standard = [column for column in columns if find_column([column], *LABEL_COLUMNS)]
@@ -122,18 +123,18 @@ def used_columns(extract: BuildingExtract, spec: OccupancySpec, source: str | No
     return pd.DataFrame(columns, index=range(len(extract)))
 
 
-def _own_columns(table: pa.Table) -> list[str]:
+def _own_columns(table: Table) -> list[str]:
     return [name for name in table.column_names if name != GEOMETRY]
 
 
-def _text_columns(table: pa.Table) -> list[str]:
+def _text_columns(table: Table) -> list[str]:
     text = (field.name for field in table.schema if field.type in (pa.string(), pa.large_string()))
     return [name for name in text if not OUR_GUESSES.fullmatch(name)]
 
 
 def _chosen_column(
     extract: BuildingExtract, spec: OccupancySpec, source: str | None, optional: bool
-) -> tuple[pa.Table, str | None, list[str]]:
+) -> tuple[Table, str | None, list[str]]:
     tables = [table for table in (extract.joined, extract.rows) if table is not None]
     if spec.labels:  # a layer that was given for its labels is never passed over
         tables = tables[:1]

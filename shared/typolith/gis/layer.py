@@ -1,6 +1,6 @@
 """One layer of a GIS file, whatever its format."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 import pyarrow as pa
@@ -28,6 +28,10 @@ class Layer:
         return len(self.wkb)
 
 
+Parts = Callable[[], Iterable[Layer]]
+"""Gives a layer's rows in parts, from the first each time that it is called."""
+
+
 def columns_of(table: pa.Table) -> dict[str, pa.ChunkedArray]:
     """The table's columns by name. A repeated name is numbered."""
     columns: dict[str, pa.ChunkedArray] = {}
@@ -43,7 +47,8 @@ def columns_of(table: pa.Table) -> dict[str, pa.ChunkedArray]:
 
 
 def as_wkb(column: pa.ChunkedArray) -> pa.LargeBinaryArray:
-    return column.cast(pa.large_binary()).combine_chunks()
+    column = column.cast(pa.large_binary())
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def free_name(name: str, taken: Iterable[str]) -> str:

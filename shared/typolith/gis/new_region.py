@@ -65,10 +65,13 @@ def adjusted(
         expected = shares * np.sqrt(USUAL_SHARES[broad] / np.bincount(broad, shares)[broad])
     tempered = normalised((probabilities / shares) ** TRUST * expected)
     probabilities = agreed(stock, buildings, tempered, AGREEMENT)
-    if broad is None:
-        return probabilities
-    found, odds = map_findings(stock, buildings, broad)
-    return normalised(probabilities * np.exp(np.einsum("nf,fc->nc", found, odds)))
+    if broad is not None:
+        for part in stock.parts(buildings):
+            found, odds = map_findings(stock, buildings[part], broad)
+            probabilities[part] = normalised(
+                probabilities[part] * np.exp(np.einsum("nf,fc->nc", found, odds))
+            )
+    return probabilities
 
 
 def cautious(calibration: Calibration) -> Calibration:

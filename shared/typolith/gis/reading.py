@@ -12,8 +12,8 @@ from typing import Literal
 
 from typolith.archives import gunzip, is_zip, unpack
 from typolith.errors import InputError
-from typolith.gis.geoparquet import read_parquet
-from typolith.gis.layer import Layer, find_column
+from typolith.gis.geoparquet import parquet_parts, read_parquet
+from typolith.gis.layer import Layer, Parts, find_column
 from typolith.gis.tabular import read_sheet
 from typolith.gis.tiles import Box
 from typolith.tables import WORKBOOKS
@@ -45,6 +45,8 @@ class Source:
     """None if only reading it would tell."""
     fields: Callable[[], list[str]]
     read: Callable[[list[Box] | None], Layer]
+    parts: Parts | None = None
+    """Where the format can be read a part at a time."""
 
 
 def read_layer(
@@ -58,9 +60,27 @@ def read_layer(
 ) -> Layer:
     """The layer called `name`, or else the only one of the first of `shapes` that has one of `columns`."""
     with sources_in(path) as sources:
-        fitting = fitting_sources(sources, shapes, name, columns)
-        if len(fitting) == 1:
-            return fitting[0].read(boxes)
+        return _only_source(path, sources, shapes, name, columns, remedy).read(boxes)
+
+
+def read_parts(path: Path, shapes: Sequence[Shape], name: str | None, remedy: str) -> Iterator[Layer]:
+    """The same layer as `read_layer` gives, in one or more parts."""
+    with sources_in(path) as sources:
+        source = _only_source(path, sources, shapes, name, (), remedy)
+        yield from source.parts() if source.parts else [source.read(None)]
+
+
+def _only_source(
+    path: Path,
+    sources: list[Source],
+    shapes: Sequence[Shape],
+    name: str | None,
+    columns: Sequence[str],
+    remedy: str,
+) -> Source:
+    fitting = fitting_sources(sources, shapes, name, columns)
+    if len(fitting) == 1:
+        return fitting[0]
     if fitting:
         names = listed(source.name for source in fitting)
         raise InputError(f"{path.name} has several layers that could be meant: {names}. {remedy}")
@@ -139,7 +159,8 @@ def _is_parquet(path: Path) -> bool:
 def _sources(path: Path) -> list[Source]:
     if path.is_file() and (_is_sheet(path) or _is_parquet(path)):
         read = cache(partial(read_sheet if _is_sheet(path) else read_parquet, path))
-        return [Source(path.stem, None, lambda: list(read().columns), lambda boxes: read())]
+        parts = None if _is_sheet(path) else partial(parquet_parts, path)
+        return [Source(path.stem, None, lambda: list(read().columns), lambda boxes: read(), parts)]
     from typolith.gis.gdal import open_dataset
 
     dataset = open_dataset(path)

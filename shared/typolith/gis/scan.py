@@ -6,24 +6,22 @@ from pathlib import Path
 import pyarrow as pa
 
 from typolith.gis.extract_check import earlier_extract
-from typolith.gis.footprints import SHAPES
+from typolith.gis.footprints import footprint_parts
 from typolith.gis.labels import default_column
 from typolith.gis.layer import as_text, find_column
-from typolith.gis.reading import read_layer
+from typolith.gis.parts import Table
 from typolith.spec import OccupancySpec
 
 
 def scan_footprints(spec: OccupancySpec) -> dict[str, float]:
     if extract := earlier_extract(spec.files):
-        tables = [extract.rows]
+        tables: Iterable[Table] = [extract.rows]
     else:
-        layers = (
-            read_layer(path, SHAPES, name=spec.layer, remedy="Choose one with --layer.")
-            for path in spec.files
-        )
-        tables = [pa.table({**layer.columns, "": pa.nulls(len(layer))}) for layer in layers]
-    labelled = sum(_labelled(table, spec) for table in tables)
-    return file_sizes(spec) | {"rows": sum(map(len, tables)), "labelled": labelled}
+        layers = (layer for path in spec.files for layer in footprint_parts(path, spec.layer))
+        tables = (pa.table({**layer.columns, "": pa.nulls(len(layer))}) for layer in layers)
+    counts = [(len(table), _labelled(table, spec)) for table in tables]
+    rows, labelled = map(sum, zip(*counts, strict=True))
+    return file_sizes(spec) | {"rows": rows, "labelled": labelled}
 
 
 def file_sizes(spec: OccupancySpec) -> dict[str, float]:
@@ -35,7 +33,7 @@ def file_sizes(spec: OccupancySpec) -> dict[str, float]:
     }
 
 
-def _labelled(table: pa.Table, spec: OccupancySpec) -> int:
+def _labelled(table: Table, spec: OccupancySpec) -> int:
     """All rows, if the labels are not in the table."""
     column = find_column(table.column_names, spec.label) if spec.label else default_column(table)
     return len(table) - (as_text(table[column]).null_count if column and not spec.labels else 0)

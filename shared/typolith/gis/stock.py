@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from typolith.gis.numbers import Numbers
 from typolith.learn.features import Features, Floats, Ints, Mask
 
 UNLABELLED = -1
@@ -29,26 +30,22 @@ class Stock:
     regions: Ints
     targets: Ints
     class_count: int
-    columns: dict[str, Floats]
-    """The numbers of every input row, in the input's order."""
+    columns: Numbers
 
     @classmethod
-    def of(
-        cls, places: pd.DataFrame, numbers: pd.DataFrame, labels: pd.Series, classes: Sequence[str]
-    ) -> Self:
+    def of(cls, places: pd.DataFrame, numbers: Numbers, labels: pd.Series, classes: Sequence[str]) -> Self:
         targets = pd.Index(classes).get_indexer(labels)
         targets[(targets == UNLABELLED) & labels.notna().to_numpy()] = FOREIGN
-        columns = {str(name): cells.to_numpy() for name, cells in numbers.items()}
         degrees = places[["longitude", "latitude"]].to_numpy()
         rows = np.flatnonzero(np.isfinite(degrees).all(axis=1))
         rows = rows[np.lexsort((degrees[rows, 1], degrees[rows, 0], np.floor(degrees[rows, 1] * 500)))]
         # Rows at one point are ordered by all else that is known of them.
         point = _runs(degrees[rows])
         shared = np.flatnonzero(np.bincount(point)[point] > 1)
-        keys = [values[rows[shared]] for values in (*columns.values(), targets)]
+        keys = [*numbers.matrix(list(numbers), rows[shared]).T, targets[rows[shared]]]
         rows[shared] = rows[shared][np.lexsort([*keys, point[shared]])]
         centres, regions = places[["x", "y", "z"]].to_numpy()[rows], places["region"].to_numpy()[rows]
-        return cls(rows, degrees[rows], centres, regions, targets[rows], len(classes), columns)
+        return cls(rows, degrees[rows], centres, regions, targets[rows], len(classes), numbers)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -84,15 +81,15 @@ class Stock:
         return np.column_stack([self.degrees, np.cos(angle), np.sin(angle), *halves])
 
     def column(self, name: str) -> Floats:
-        return self.matrix([name], np.arange(len(self)))[:, 0]
+        return self.columns.column(name)[self.rows]
+
+    def parts(self, buildings: Ints) -> list[Ints]:
+        """Positions in `buildings`, in groups whose numbers can be held together."""
+        return self.columns.parts(self.rows[buildings])
 
     def matrix(self, names: Sequence[str], buildings: Ints) -> NDArray[np.float32]:
         """These numbers of these buildings. One that the input lacks is NaN."""
-        rows, matrix = self.rows[buildings], np.full((len(names), len(buildings)), np.nan, np.float32)
-        for values, name in zip(matrix, names, strict=True):
-            if name in self.columns:
-                values[:] = self.columns[name][rows]
-        return matrix.T
+        return self.columns.matrix(names, self.rows[buildings])
 
     def features(self, names: Sequence[str], buildings: Ints) -> Features:
         return Features(pd.DataFrame(self.matrix(names, buildings), columns=list(names), copy=False))

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import shapely
 
 from typolith.gis.crs import wgs84
-from typolith.gis.layer import Layer
+from typolith.gis.geoparquet import to_table
 from typolith.gis.tiles import Geometries
-from typolith.gis.writing import write_layer_parquet
 from typolith.learn.features import Floats
 
 ORIGIN = (-77.6, 35.3)
@@ -75,7 +75,7 @@ def write_town(
         wkb = shapely.to_wkb(shapely.transform(shapes, lambda xy: _bent(xy) / METRES_PER_DEGREE + origin))
         cells = {column: pa.chunked_array([values]) for column, values in columns.items()}
         path = folder / f"synthetic_{name}.parquet"
-        write_layer_parquet(Layer(name, cells, pa.array(wkb, pa.large_binary()), wgs84()), path)
+        pq.write_table(to_table(cells, pa.array(wkb, pa.large_binary()), wgs84()), path, compression="zstd")
         return path
 
     lines, highways = _roads(blocks)

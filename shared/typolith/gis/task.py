@@ -12,13 +12,14 @@ from typolith.gis import used
 from typolith.gis.answering import SITUATIONS, Answers, answer, recalibrated
 from typolith.gis.details import Details, home_squares
 from typolith.gis.examples import example_table, similar
-from typolith.gis.extract import BuildingExtract
+from typolith.gis.extract import MEASURES, PLACES, BuildingExtract
 from typolith.gis.flood_totals import flood_totals
 from typolith.gis.kinds import kind_counts, kinds_of, rare_kinds
 from typolith.gis.labels import BuildingLabels, choose_labels, used_columns
 from typolith.gis.neighbour_labels import KnownLabels, feature_names
 from typolith.gis.next_buildings import next_buildings, ranking
 from typolith.gis.notes import job_notes, usual_ranges
+from typolith.gis.numbers import Numbers
 from typolith.gis.paper_training import paper_features, train_paper
 from typolith.gis.stock import Stock
 from typolith.gis.training import train_auto
@@ -127,14 +128,16 @@ class BuildingTask:
         return used.encoded(self._used_columns, used.encoding_of(self._used_columns))
 
     def _classes(self, labels: pd.Series) -> list[str]:
-        return sorted(labels[self.extract.places["longitude"].notna().to_numpy()].dropna().unique())
+        return sorted(
+            labels[np.isfinite(self.extract.parted(PLACES)["longitude"].to_numpy())].dropna().unique()
+        )
 
     def _stock(self, labels: pd.Series, more: pd.DataFrame, classes: list[str] | None = None) -> Stock:
-        numbers = pd.concat([self.extract.measures, more], axis="columns")
+        numbers = Numbers(self.extract.parted(MEASURES), more)
         return Stock.of(self.extract.places, numbers, labels, classes or self._classes(labels))
 
     def _feature_names(self) -> list[str]:
-        names = [name for name in self.extract.measures if name not in self._without]
+        names = [name for name in self.extract.parted(MEASURES).column_names if name not in self._without]
         return (names if self.spec.learner == "auto" else paper_features(names)) + list(self._used_numbers)
 
     def _details(self, stock: Stock, names: list[str]) -> Details:
@@ -207,22 +210,27 @@ class BuildingTask:
     ) -> pd.DataFrame:
         classes = list(model.info.classes)
         chances = {f"p_{name}": column for name, column in zip(classes, answers.probabilities.T, strict=True)}
-        table = pd.DataFrame(
-            {
-                "predicted": pd.array(classes, dtype="str").take(answers.predicted),
-                "confidence": verdicts.confidence,
-                "entropy": verdicts.entropy,
-                "status": pd.array(verdicts.status, dtype="str"),
-                "reason": reasons(stock, answers, verdicts, classes),
-                "similar": similar(stock, model.tables.get("examples"), classes),
-            }
-            | answers.columns
-            | chances
-        )
-        table = table.round(4).set_axis(stock.rows).reindex(range(len(self.extract)))
-        table["status"] = table["status"].fillna("skipped")
-        table["reason"] = table["reason"].fillna(self.extract.places["problem"])
-        table.insert(0, "label", labels.astype("str").array)
+        buildings = self._by_row(stock, np.arange(len(stock)), -1)
+
+        def numbers(values: Floats) -> Floats:
+            return self._by_row(stock, values.round(4), np.nan)
+
+        problems = self.extract.parted(PLACES)["problem"].filter(buildings < 0).to_pandas()
+        reason = reasons(stock, answers, verdicts, classes).add_categories(sorted(set(problems)))
+        reason = reason.take(buildings, allow_fill=True)
+        reason[buildings < 0] = problems
+        predicted = self._by_row(stock, answers.predicted, -1)
+        columns = {
+            "label": labels.astype("str").array,
+            "predicted": pd.array(classes, dtype="str").take(predicted, allow_fill=True),
+            "confidence": numbers(verdicts.confidence),
+            "entropy": numbers(verdicts.entropy),
+            "status": verdicts.status.take(buildings, allow_fill=True, fill_value="skipped"),
+            "reason": reason,
+            "similar": similar(stock, model.tables.get("examples"), classes).take(buildings, allow_fill=True),
+        }
+        columns |= {name: numbers(values) for name, values in (answers.columns | chances).items()}
+        table = pd.DataFrame(columns, copy=False)
         return table if self.extract.flood is None else table.assign(flood=self.extract.flood)
 
     def _by_row(self, stock: Stock, values: Ints | Floats | Mask, missing: float) -> np.ndarray:

@@ -1,7 +1,8 @@
 """Footprints as flat arrays, and the tiles in which they are measured.
 
-A tile is one cell of a fixed one-degree grid, laid on its own tangent plane. Lengths there are true
-to 1 part in 10,000, and a footprint's measures do not depend on how far the rest of the input reaches.
+A tile is one cell of a fixed one-degree grid, or a piece of a crowded one, laid on the cell's tangent plane.
+Lengths there are true to 1 part in 10,000, and a footprint's measures depend neither on the pieces nor
+on how far the rest of the input reaches.
 """
 
 from collections.abc import Callable, Iterator
@@ -18,6 +19,8 @@ from typolith.learn.features import Floats, Ints, Mask
 
 HALO = 2000.0
 """Metres around a tile's footprints within which their surroundings are read."""
+TILE_ROWS = 200_000
+"""The most of its own, which bounds the memory that measuring takes."""
 
 EQUATOR_RADIUS = 6_378_137.0
 ECCENTRICITY_SQUARED = 6.694_379_990_14e-3
@@ -105,15 +108,29 @@ def tiles(centres: Floats) -> Iterator[Tile]:
     placed = placed[np.lexsort(centres[placed].T)]
     longitudes, latitudes = centres[placed].T.copy()
     cells = np.floor(latitudes) * 1000 + np.floor(longitudes)
-    for cell in np.unique(cells):
-        rows = placed[cells == cell]
-        (west, south), (east, north) = centres[rows].min(axis=0), centres[rows].max(axis=0)
-        up = HALO / METRES_PER_DEGREE
-        across = up / np.cos(np.radians(min(max(-south, north) + up, 89)))
-        box = (west - across, south - up, east + across, north + up)
-        band = slice(*np.searchsorted(latitudes, [box[1], box[3]]))
-        beside = ((longitudes[band] - box[0]) % 360 <= box[2] - box[0]) & (cells[band] != cell)
-        yield Tile((np.floor(west) + 0.5, np.floor(south) + 0.5), box, rows, placed[band][beside])
+    order = np.argsort(cells, kind="stable")
+    for cell in np.split(order, np.flatnonzero(np.diff(cells[order])) + 1):
+        for own in _pieces(cell, longitudes, latitudes):
+            (west, east), (south, north) = (
+                (axis[own].min(), axis[own].max()) for axis in (longitudes, latitudes)
+            )
+            up = HALO / METRES_PER_DEGREE
+            across = up / np.cos(np.radians(min(max(-south, north) + up, 89)))
+            box = (west - across, south - up, east + across, north + up)
+            band = slice(*np.searchsorted(latitudes, [box[1], box[3]]))
+            beside = (longitudes[band] - box[0]) % 360 <= box[2] - box[0]
+            beside[own - band.start] = False
+            yield Tile((np.floor(west) + 0.5, np.floor(south) + 0.5), box, placed[own], placed[band][beside])
+
+
+def _pieces(positions: Ints, longitudes: Floats, latitudes: Floats) -> Iterator[Ints]:
+    """Halved across the longer side until each is small enough."""
+    if len(positions) > TILE_ROWS:
+        along = max(longitudes[positions], latitudes[positions], key=np.ptp)
+        for half in np.array_split(positions[np.argsort(along, kind="stable")], 2):
+            yield from _pieces(np.sort(half), longitudes, latitudes)
+    elif len(positions):
+        yield positions
 
 
 def touches_box(bounds: Floats, box: Box) -> Mask:

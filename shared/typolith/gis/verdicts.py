@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from pandas.api.extensions import ExtensionArray
 
 from typolith.gis.answering import AWAY, NEAR, SITUATIONS, Answers
 from typolith.gis.details import Details
@@ -37,7 +37,7 @@ DOUBTS = (
 
 @dataclass(frozen=True)
 class Verdicts:
-    status: NDArray[np.str_]
+    status: ExtensionArray
     confidence: Floats
     entropy: Floats
     kinds: Ints
@@ -93,35 +93,35 @@ def _accepted(stock: Stock, answers: Answers, eligible: Mask, precision: float) 
     return accepted
 
 
-def reasons(stock: Stock, answers: Answers, verdicts: Verdicts, classes: list[str]) -> pd.Series:
+def reasons(stock: Stock, answers: Answers, verdicts: Verdicts, classes: list[str]) -> pd.Categorical:
     """What kind of building it is, what speaks for the prediction, and what keeps it from being sure."""
-    buildings, predicted = np.arange(len(stock)), answers.predicted
-    others = answers.probabilities.copy()
-    others[buildings, predicted] = -1
-    named = np.where(verdicts.doubts == 6, stock.targets, others.argmax(axis=1) * (verdicts.doubts >= 4))
-    votes = np.nan_to_num(answers.votes)
-    voted = np.where((answers.situations == NEAR) & (votes.max(axis=1) >= 0.7), votes.argmax(axis=1) + 1, 0)
-    parts = (
-        verdicts.kinds,
-        answers.situations,
-        voted,
-        _map_support(stock, predicted, classes),
-        verdicts.doubts,
-        predicted,
-        named,
-    )
-    shape = [int(part.max(initial=0)) + 1 for part in parts]
-    which, combinations = pd.factorize(np.ravel_multi_index(parts, shape))
-    texts = [_reason(classes, *codes) for codes in zip(*np.unravel_index(combinations, shape), strict=True)]
-    return pd.Series(pd.array(texts, dtype="str").take(which))
+    count = len(classes)
+    shape = len(KINDS), len(SITUATIONS), count + 1, len(MAP_EVIDENCE) + 1, len(DOUBTS), count, count
+    codes = np.empty(len(stock), np.int64)
+    for some in stock.parts(np.arange(len(stock))):
+        predicted, situations, doubts = (
+            answers.predicted[some],
+            answers.situations[some],
+            verdicts.doubts[some],
+        )
+        others, votes = answers.probabilities[some], np.nan_to_num(answers.votes[some])
+        others[np.arange(len(some)), predicted] = -1
+        named = np.where(doubts == 6, stock.targets[some], others.argmax(axis=1) * (doubts >= 4))
+        voted = np.where((situations == NEAR) & (votes.max(axis=1) >= 0.7), votes.argmax(axis=1) + 1, 0)
+        mapped = _map_support(stock, some, predicted, classes)
+        phrases = verdicts.kinds[some], situations, voted, mapped, doubts, predicted, named
+        codes[some] = np.ravel_multi_index(phrases, shape)
+    which, combinations = pd.factorize(codes)
+    texts = [_reason(classes, *found) for found in zip(*np.unravel_index(combinations, shape), strict=True)]
+    return pd.Categorical(texts).take(which)
 
 
-def _map_support(stock: Stock, predicted: Ints, classes: list[str]) -> Ints:
+def _map_support(stock: Stock, buildings: Ints, predicted: Ints, classes: list[str]) -> Ints:
     """One more than the place in `MAP_EVIDENCE` of the first finding that speaks for the prediction, or 0."""
     broad = broad_classes(classes)
     if broad is None or MAP_EVIDENCE[0][0] not in stock.columns:
-        return np.zeros(len(stock), int)
-    found, odds = map_findings(stock, np.arange(len(stock)), broad)
+        return np.zeros(len(buildings), int)
+    found, odds = map_findings(stock, buildings, broad)
     supports = (found > 0) & (odds == odds.max(axis=1, keepdims=True)).T[predicted]
     return np.where(supports.any(axis=1), supports.argmax(axis=1) + 1, 0)
 

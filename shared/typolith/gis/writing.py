@@ -1,20 +1,22 @@
 """Predictions beside the input's own columns and geometry, as GeoParquet, CSV or a GeoDataFrame."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-import shapely
 
 from typolith.errors import InputError
 from typolith.gis.crs import crs_wkt, is_degrees
-from typolith.gis.extract import BuildingExtract
+from typolith.gis.extract import PLACES, BuildingExtract
 from typolith.gis.geoparquet import to_layer, to_table, with_nullable_integers
-from typolith.gis.layer import GEOMETRY, Layer, free_name, is_binary
+from typolith.gis.layer import GEOMETRY, Layer, Parts, as_wkb, columns_of, free_name, is_binary
+from typolith.gis.parts import parts_of, write_parts
 from typolith.gis.shapes import as_written
+from typolith.gis.wkt import to_wkt
 from typolith.tables import write_csv
 
 if TYPE_CHECKING:
@@ -22,20 +24,20 @@ if TYPE_CHECKING:
 
 PREDICTIONS = "predictions"
 ANSWERS = "answers.parquet"
-ALL_DIGITS = 24
-"""Decimals that give back any coordinate exactly. Only those needed are written."""
 RESERVED = ("fid", GEOMETRY)
 """Names that a GeoPackage keeps for itself. Every format avoids them, so that all have the same columns."""
 
 
 def write_predictions(extract: BuildingExtract, table: pd.DataFrame, results: Path, format: str) -> None:
     """Write one row per input row. For `gpkg` that is GeoParquet, which the last stage converts."""
-    table.to_parquet(results / ANSWERS, index=False)
-    layer = beside_input(extract, table)
+    schema = pa.Schema.from_pandas(table, preserve_index=False)
+    answers = (pa.Table.from_pandas(table.iloc[part], schema) for part in parts_of(len(table)))
+    write_parts(answers, results / ANSWERS)
+    parts = beside_input(extract, table)
     if format == "csv":
-        write_layer_csv(layer, results / f"{PREDICTIONS}.csv")
+        write_layer_csv(parts, results / f"{PREDICTIONS}.csv")
     else:
-        write_layer_parquet(layer, results / f"{PREDICTIONS}.parquet")
+        write_layer_parquet(parts, results / f"{PREDICTIONS}.parquet")
 
 
 def read_answers(results: Path) -> pd.DataFrame:
@@ -52,22 +54,30 @@ def with_input(table: pd.DataFrame, extract: Path) -> "GeoDataFrame":
     """The same rows as `write_predictions` writes."""
     import geopandas
 
-    layer = beside_input(BuildingExtract.load(extract), table)
-    frame = to_table(layer.columns, layer.wkb, layer.crs).to_pandas()
-    frame[GEOMETRY] = as_written(layer.wkb)
-    return geopandas.GeoDataFrame(frame, crs=layer.crs and json.dumps(layer.crs))
+    layers = list(beside_input(BuildingExtract.load(extract), table)())
+    gapped, crs = _gapped(lambda: layers), layers[0].crs
+    whole = pa.concat_tables(to_table(layer.columns, layer.wkb, crs, gapped) for layer in layers)
+    frame = whole.to_pandas()
+    frame[GEOMETRY] = as_written(as_wkb(whole[GEOMETRY]))
+    return geopandas.GeoDataFrame(frame, crs=crs and json.dumps(crs))
 
 
-def beside_input(extract: BuildingExtract, table: pd.DataFrame) -> Layer:
+def beside_input(extract: BuildingExtract, table: pd.DataFrame) -> Parts:
     """The input's columns, then the table's. One of the input's that has a name of ours gains `input_`."""
-    layer = to_layer(PREDICTIONS, extract.rows)
-    ours: dict[str, pa.ChunkedArray] = {}
-    if len(extract.manifest.files) > 1:
-        ours["file"] = pa.chunked_array(
-            [pa.array(extract.manifest.files).take(extract.places["region"].to_numpy())]
-        )
+    files, regions = extract.manifest.files, extract.parted(PLACES)["region"]
+
+    def parts() -> Iterator[Layer]:
+        for rows, start in zip(extract.rows, extract.rows.starts, strict=False):
+            part = slice(start, start + len(rows))
+            ours = {"file": pa.chunked_array(pa.array(files).take(regions[part]))} if len(files) > 1 else {}
+            yield _joined(to_layer(PREDICTIONS, rows), ours, table.iloc[part])
+
+    return parts
+
+
+def _joined(layer: Layer, ours: dict[str, pa.ChunkedArray], table: pd.DataFrame) -> Layer:
     for name, cells in table.items():
-        ours[free_name(name, ours)] = pa.chunked_array(pa.table({"": cells})[0])
+        ours[free_name(name, ours)] = columns_of(pa.table({"": cells}))[""]
     taken = {name.lower() for name in (*ours, *RESERVED)}
     theirs: dict[str, pa.ChunkedArray] = {}
     for name, cells in layer.columns.items():
@@ -78,20 +88,28 @@ def beside_input(extract: BuildingExtract, table: pd.DataFrame) -> Layer:
     return Layer(layer.name, theirs | ours, layer.wkb, layer.crs)
 
 
-def write_layer_parquet(layer: Layer, path: Path) -> None:
-    pq.write_table(to_table(layer.columns, layer.wkb, layer.crs), path, compression="zstd")
+def write_layer_parquet(parts: Parts, path: Path) -> None:
+    gapped = _gapped(parts)
+    tables = (to_table(layer.columns, layer.wkb, layer.crs, gapped) for layer in parts())
+    write_parts(tables, path, compression="zstd")
 
 
-def write_layer_csv(layer: Layer, path: Path, geometry: bool = True) -> None:
+def write_layer_csv(parts: Parts, path: Path, geometry: bool = True) -> None:
     """Geometry is WKT. A .prj file beside the table names any coordinate system but degrees."""
-    columns = {name: flat(cells) for name, cells in layer.columns.items()}
-    if geometry:
-        columns[GEOMETRY] = pa.array(
-            shapely.to_wkt(as_written(layer.wkb), rounding_precision=ALL_DIGITS), pa.large_string()
-        )
-    write_csv(with_nullable_integers(pa.table(columns)).to_pandas(), path)
-    if geometry and layer.crs and not is_degrees(layer.crs):
-        path.with_suffix(".prj").write_text(crs_wkt(layer.crs), encoding="utf-8")
+
+    def frame(layer: Layer) -> pd.DataFrame:
+        columns = {name: flat(cells) for name, cells in layer.columns.items()}
+        if geometry:
+            columns[GEOMETRY] = to_wkt(layer.wkb)
+            if layer.crs and not is_degrees(layer.crs):
+                path.with_suffix(".prj").write_text(crs_wkt(layer.crs), encoding="utf-8")
+        return with_nullable_integers(pa.table(columns)).to_pandas()
+
+    write_csv(map(frame, parts()), path)
+
+
+def _gapped(parts: Parts) -> set[str]:
+    return {name for layer in parts() for name, cells in layer.columns.items() if cells.null_count}
 
 
 def flat(cells: pa.ChunkedArray) -> pa.ChunkedArray:

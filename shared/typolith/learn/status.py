@@ -4,7 +4,7 @@ from typing import get_args
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from pandas.api.extensions import ExtensionArray
 
 from typolith.learn.features import Floats, Ints, Mask
 from typolith.summary import Status
@@ -40,12 +40,9 @@ def surest(confidence: Floats, classes: Ints, groups: Ints, precision: float) ->
     return met.to_numpy(bool) & (1 - confidence <= 3 * (1 - precision) + 1e-9)
 
 
-def statuses(labelled: Mask, suspect: Mask, accepted: Mask, skipped: Mask) -> NDArray[np.str_]:
-    return np.select(
-        [skipped, labelled & suspect, labelled, accepted],
-        ["skipped", "suspect", "given", "accepted"],
-        "review",
-    )
+def statuses(labelled: Mask, suspect: Mask, accepted: Mask, skipped: Mask) -> ExtensionArray:
+    names = pd.array(["skipped", "suspect", "given", "accepted", "review"], dtype="str")
+    return names.take(np.select([skipped, labelled & suspect, labelled, accepted], range(4), 4))
 
 
 def status_counts(status: pd.Series) -> dict[Status, int]:
