@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ifc_builder import IfcBuilder, read
+from typolith.bim.inputs import checked_schema
 from typolith.bim.opening import mended_copy
 from typolith.errors import InputError
 
@@ -70,3 +71,27 @@ def test_a_class_that_the_schema_lacks_is_reported(tmp_path):
 def test_broken_syntax_is_refused(tmp_path):
     with pytest.raises(InputError, match="damaged"):
         read(changed(tmp_path, b"HEADER;", b"HEADER(;"))
+
+
+@pytest.mark.parametrize("end", [b"\n", b"\r\n"])
+def test_a_line_that_is_wrapped_within_a_text_or_an_escape_changes_nothing(tmp_path, end):
+    path = changed(tmp_path, b"NAME'", b"it''s a T\\X" + end + b"\\FCr fra" + end + b"me' /* it's */")
+    assert list(read(path).elements.name) == ["it's a Tür frame"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        (b"#2=", b"#1=IFCORGANIZATION($,'Another',$,$,$);\n#2=", "one number"),
+        (b".LENGTHUNIT.", b".MASSUNIT.", "metres"),
+    ],
+)
+def test_what_had_to_be_assumed_is_said(tmp_path, old, new, words):
+    assert words in " ".join(read(changed(tmp_path, old, new)).notes)
+
+
+def test_files_that_were_joined_are_refused(tmp_path):
+    path = changed(tmp_path, b"", b"")
+    path.write_bytes(path.read_bytes() * 2)
+    with pytest.raises(InputError, match="joined"):
+        checked_schema(path.name, path)

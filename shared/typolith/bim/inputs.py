@@ -92,6 +92,8 @@ def checked_schema(name: str, path: Path) -> str:
             end = data.rfind(b"END-ISO-10303-21", max(size - HEAD_BYTES, 0))
             if end < 0:
                 raise InputError(f"{name} is truncated: its closing line is missing. {GET_AGAIN}")
+            if data.find(b"DATA;", data.find(b"END-ISO-10303-21")) >= 0:
+                raise InputError(f"{name} is several IFC files joined into one. Give each as its own file.")
             if data.find(HOLE, 0, end) >= 0:
                 raise InputError(f"{name} is damaged: part of it is blank. {GET_AGAIN}")
     line = SCHEMA_LINE.search(head)

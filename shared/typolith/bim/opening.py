@@ -19,6 +19,10 @@ BACKSLASH = re.compile(rb"\\(\\|X[24]\\[0-9A-Fa-f]*\\X0\\|X\\[0-9A-Fa-f]{2}|S\\[
 """With the rest of its escape, if it begins one. Some tools write Windows paths with none."""
 DROPPED_SUBCLASS = re.compile(rb"(IFC(?!WALLSTANDARDCASE)[A-Z]+?)(?:STANDARD|ELEMENTED)CASE(?=\s*\(\s*')")
 """IFC4X3 dropped these. They have the attributes of the class that they are a case of."""
+NOT_QUOTE_OR_BREAK = bytes(set(range(256)) - set(b"'\r\n"))
+TEXT_OR_COMMENT = re.compile(rb"'[^']*'|/\*.*?\*/", re.DOTALL)
+"""Some tools wrap long lines, also within a text, where STEP says that a line break means nothing."""
+REDEFINED = re.compile(r"Overwriting instance with name (#\d+)")
 UNKNOWN_CLASS = re.compile(r"Entity with name '(IFC\w{1,60})' not found")
 
 
@@ -33,11 +37,20 @@ def open_mended(path: Path, name: str) -> ifcopenshell.file:
 
 def parsing_notes(name: str) -> list[str]:
     """What IfcOpenShell passed over in the model last opened, in words."""
-    errors = [line for line in ifcopenshell.get_log().splitlines() if line.startswith("[error]")]
-    unknown = {found[1] for line in errors if (found := UNKNOWN_CLASS.search(line))}
-    if unknown:
-        return [f"{name} uses classes that its schema lacks, which were left out: {listed(sorted(unknown))}."]
-    return [f"{name} has malformed or missing entities, which were left out."] if errors else []
+    log, notes = ifcopenshell.get_log(), []
+    errors = [line for line in log.splitlines() if line.startswith("[error]")]
+    if unknown := {found[1] for line in errors if (found := UNKNOWN_CLASS.search(line))}:
+        notes.append(
+            f"{name} uses classes that its schema lacks, which were left out: {listed(sorted(unknown))}."
+        )
+    elif errors:
+        notes.append(f"{name} has malformed or missing entities, which were left out.")
+    if redefined := sorted(set(REDEFINED.findall(log))):
+        notes.append(
+            f"{name} gives one number to several entities ({listed(redefined, 3)}), so the elements that use "
+            "them may be wrong. Export it again."
+        )
+    return notes
 
 
 def encoding_notes(path: Path, name: str) -> list[str]:
@@ -55,6 +68,8 @@ def mended_copy(path: Path, folder: Path) -> Path:
     """The file itself if it needs no mending, or else a mended copy in `folder`."""
     original = path.read_bytes()
     data = original.removeprefix(codecs.BOM_UTF8)
+    if b"'" in data.translate(None, NOT_QUOTE_OR_BREAK).replace(b"''", b""):  # a line ends within a text
+        data = TEXT_OR_COMMENT.sub(lambda match: match[0].translate(None, b"\r\n"), data)
     if not all(match[1] for match in BACKSLASH.finditer(data)):
         data = BACKSLASH.sub(lambda match: match[0] if match[1] else b"\\\\", data)
     if not data.isascii():

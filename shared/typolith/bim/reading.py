@@ -36,6 +36,8 @@ def read_source(source: Source, with_shapes: bool) -> Iterator[float | Reading]:
         notes = [] if path == source.path else encoding_notes(source.path, source.name)
         structure = Structure(open_mended(path, source.name), source.name)
         units = Units(structure.model)
+        if not units.has_length:
+            notes.append(f"{source.name} names no unit of length, so its lengths were read as metres.")
         placements = Placements(
             units, linear_frames(structure.model, path, units.metres) if with_shapes else {}
         )

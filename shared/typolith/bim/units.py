@@ -40,6 +40,7 @@ class Units:
         declared = many(one(next(iter(instances(model, "IfcProject")), None), "UnitsInContext"), "Units")
         first = {text(unit, "UnitType"): unit for unit in reversed(declared)}
         self._si = [1.0, *(_in_si(first.get(kind)) for kind in ("LENGTHUNIT", "AREAUNIT", "VOLUMEUNIT"))]
+        self.has_length = "LENGTHUNIT" in first
         self.step_ids = sorted(unit.id() for unit in first.values())
 
     @property
