@@ -9,7 +9,7 @@ from typolith.gis.next_buildings import next_buildings
 def test_one_pick_from_each_cluster_comes_before_a_second_and_the_larger_first():
     small = [shapely.box(3000 + x, 0, 3030 + x, 30) for x in (0, 35, 70)]
     stock = stock_of(layer(squares(5, step=12) + small))
-    picks, gains = next_buildings(stock, np.arange(8), np.full(8, 0.7))
+    picks, gains = next_buildings(stock, np.arange(8))
     assert (stock.rows[picks[:2]] < 5).tolist() == [True, False]
     assert (np.diff(gains) <= 0).all()
 

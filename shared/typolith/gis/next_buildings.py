@@ -18,7 +18,7 @@ LOOK_ALIKE = 0.1
 """The chance that a label settles a building just like it that is far away."""
 
 
-def next_buildings(stock: Stock, review: Ints, confidence: Floats) -> tuple[Ints, Floats]:
+def next_buildings(stock: Stock, review: Ints) -> tuple[Ints, Floats]:
     """The best picks among the buildings under review, in turn, and how many each is expected to settle.
 
     A label settles the buildings of its size around it, and teaches a little about their like everywhere.
@@ -30,7 +30,7 @@ def next_buildings(stock: Stock, review: Ints, confidence: Floats) -> tuple[Ints
     candidates = witnesses[sample(np.ones(len(witnesses)), CANDIDATES)[0]]
     near = np.exp(-cdist(stock.centres[candidates], stock.centres[witnesses]) / NEAR)
     alike = np.exp(-cdist(traits(stock, candidates), traits(stock, witnesses), "sqeuclidean") / 4)
-    settles = np.maximum(near * np.sqrt(alike), LOOK_ALIKE * alike) * confidence[witnesses]
+    settles = np.maximum(near * np.sqrt(alike), LOOK_ALIKE * alike)
     picks, gains = most_settling(settles, stands_for, MOST_PICKS)
     return candidates[picks], gains
 

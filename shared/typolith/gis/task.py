@@ -171,7 +171,7 @@ class BuildingTask:
             answers = answer(stock, model, details)
             verdicts = judge(stock, answers, details, self.spec)
             table = self._table(stock, model, labels, answers, verdicts)
-            picks = next_buildings(stock, np.flatnonzero(verdicts.status == "review"), verdicts.confidence)
+            picks = next_buildings(stock, np.flatnonzero(verdicts.status == "review"))
             tables, flood = {"next_labels": ranking(stock, *picks, table)}, []
             if self.extract.flood is not None:
                 tables["flood"] = flood_totals(stock, answers, verdicts, self.extract.flood, classes)
