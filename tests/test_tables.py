@@ -185,3 +185,9 @@ def test_an_unclosed_quote_does_not_swallow_the_rows_below_it(tmp_path):
 def test_a_workbook_is_read_by_its_content_whatever_its_suffix(tmp_path):
     path = workbook(tmp_path / "a.xlsx", labels=[COLUMNS, *ROWS]).rename(tmp_path / "a.xls")
     assert read_table(path, COLUMNS).to_numpy().tolist() == ROWS
+
+
+def test_a_table_is_found_behind_a_sheet_of_notes_and_goes_on_over_sheets(tmp_path):
+    sheets = {"notes": [["Source"], ["Survey"]], "a": [["x", "y"], [1, 2]], "keys": [["k", "v"], [0, 0]]}
+    path = workbook(tmp_path / "a.xlsx", **sheets, b=[["x", "y"], [3, 4]])
+    assert read_table(path).to_numpy().tolist() == [["1", "2"], ["3", "4"]]

@@ -58,9 +58,10 @@ def read_table(
             if required
             else f"{path.name} is empty. Save the table again, with a header row."
         )
-    if len(tables) == 1 or not required:
-        return tables[0]
-    return pd.concat(tables, ignore_index=True).fillna("")
+    if not required:  # a sheet of notes may come first, and a long table go on over several sheets
+        first = next((table for table in tables if table.shape[1] > 1), tables[0])
+        tables = [table for table in tables if table.columns.equals(first.columns)]
+    return tables[0] if len(tables) == 1 else pd.concat(tables, ignore_index=True).fillna("")
 
 
 def read_sheets(

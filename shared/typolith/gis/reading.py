@@ -1,6 +1,7 @@
 """Find the wanted layer in a file, archive or folder of any supported format, and read it."""
 
 import gzip
+import re
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -125,7 +126,7 @@ def files_in(path: Path) -> Iterator[list[Path]]:
         raise InputError(f"{path.name} is empty. Copy or save it again.")
     elif path.suffix.lower() == ".gz" and not _is_sheet(path):
         with tempfile.TemporaryDirectory(prefix="typolith-") as folder:
-            name = path.stem if Path(path.stem).suffix.lower() in DATASETS else f"{path.stem}.geojsonl"
+            name = re.sub(r"(?i)\.csv$", ".geojsonl", path.stem)
             yield [gunzip(path, Path(folder, name))]
     elif is_zip(path) and not _is_sheet(path):
         with tempfile.TemporaryDirectory(prefix="typolith-") as folder:
