@@ -3,7 +3,7 @@
 Each reader raises ValueError, before it takes much more memory than its limit.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 
@@ -29,28 +29,33 @@ def stored_array(path: Path) -> np.ndarray:
     return np.array(array, order="C")
 
 
-def stored_table(path: Path, most_bytes: int = MAX_TABLE_BYTES) -> pa.Table:
-    """A Parquet table that takes at most so many bytes in memory, however well it was compressed."""
+def stored_parts(path: Path, most_bytes: int = MAX_TABLE_BYTES) -> Iterator[pa.Table]:
+    """A Parquet table in one or more parts, of at most so many bytes in all, however well it was packed."""
     too_large = ValueError(f"{path.name} unpacks to over {most_bytes // 2**20:,} MB")
     try:
-        with pq.ParquetFile(regular(path), arrow_extensions_enabled=False) as file:
-            groups = map(file.metadata.row_group, range(file.num_row_groups))
-            parts = [list(map(group.column, range(group.num_columns))) for group in groups]
-            if sum(max(p.total_uncompressed_size, 4 * p.num_values) for p in chain(*parts)) > most_bytes:
+        with pq.ParquetFile(regular(path), arrow_extensions_enabled=False, pre_buffer=False) as file:
+            schema, groups = file.schema_arrow, map(file.metadata.row_group, range(file.num_row_groups))
+            require(len(set(schema.names)) == len(schema), f"{path.name} repeats a column")
+            chunks = [list(map(group.column, range(group.num_columns))) for group in groups]
+            if sum(max(c.total_uncompressed_size, 4 * c.num_values) for c in chain(*chunks)) > most_bytes:
                 raise too_large
             # One long text, stored once, can stand in every row.
-            longest_row = max(map(_text_bytes, parts), default=0)
-            batches, size = [], 0
+            longest_row, size, rows = max(map(_text_bytes, chunks), default=0), 0, 0
             for batch in file.iter_batches(min(BATCH_ROWS, most_bytes // max(longest_row, 1))):
                 if (size := size + batch.nbytes) > most_bytes:
                     raise too_large
-                batches.append(batch)
-            table = pa.Table.from_batches(batches, file.schema_arrow)
-        table.validate(full=True)
+                batch.validate(full=True)
+                rows += len(batch)
+                yield pa.Table.from_batches([batch], schema)
+            require(rows == file.metadata.num_rows, f"{path.name} lacks rows")
+            if not rows:
+                yield schema.empty_table()
     except (OSError, pa.ArrowException):
         raise ValueError(f"{path.name} is missing or is no table") from None
-    require(len(set(table.column_names)) == table.num_columns, f"{path.name} repeats a column")
-    return table
+
+
+def stored_table(path: Path, most_bytes: int = MAX_TABLE_BYTES) -> pa.Table:
+    return pa.concat_tables(stored_parts(path, most_bytes))
 
 
 def stored_frame(path: Path, columns: Mapping[str, pa.DataType]) -> pd.DataFrame:
@@ -90,5 +95,5 @@ def require(holds: object, otherwise: str) -> None:
         raise ValueError(otherwise)
 
 
-def _text_bytes(parts: list[pq.ColumnChunkMetaData]) -> int:
-    return sum(part.total_uncompressed_size for part in parts if "BYTE_ARRAY" in part.physical_type)
+def _text_bytes(chunks: list[pq.ColumnChunkMetaData]) -> int:
+    return sum(chunk.total_uncompressed_size for chunk in chunks if "BYTE_ARRAY" in chunk.physical_type)

@@ -12,9 +12,9 @@ from typolith.gis import extract as names
 from typolith.gis.crs import on_earth
 from typolith.gis.extract import BuildingExtract
 from typolith.gis.geoparquet import to_layer
-from typolith.gis.layer import GEOMETRY
+from typolith.gis.layer import GEOMETRY, is_binary
 from typolith.gis.tiles import earth_centred
-from typolith.stored import check_no_links, require, stored_frame, stored_table, within
+from typolith.stored import check_no_links, require, stored_frame, stored_parts, within
 
 TEXT, NUMBER = pa.large_string(), pa.float64()
 DEGREES, METRES = ["longitude", "latitude"], ["x", "y", "z"]
@@ -64,21 +64,25 @@ def _check_places(extract: BuildingExtract) -> int:
 
 
 def _check_measures(extract: BuildingExtract, count: int) -> None:
-    measures = stored_frame(extract.folder / names.MEASURES, dict.fromkeys([*DEGREES, "area"], pa.float32()))
-    named = {name for layer in extract.manifest.context.values() for name in layer}
-    fits = len(measures) == count and set(measures.dtypes) == {np.dtype("float32")} and named <= set(measures)
-    require(fits, f"{names.MEASURES} does not fit the rows")
-    in_range = not (measures.abs() > LARGEST).any(axis=None) and not (measures["area"] < 0).any()
-    require(in_range, "a measure is out of range")
+    """Part by part: the whole may not fit in memory."""
+    needed, rows = {*DEGREES, "area"}.union(*extract.manifest.context.values()), 0
+    for part in stored_parts(extract.folder / names.MEASURES):
+        has_all = needed <= set(part.column_names) and set(part.schema.types) == {pa.float32()}
+        require(has_all, f"{names.MEASURES} has other columns")
+        too_large = any((np.abs(cells.to_numpy()) > LARGEST).any() for cells in part.columns)
+        require(not too_large and not (part["area"].to_numpy() < 0).any(), "a measure is out of range")
+        rows += len(part)
+    require(rows == count, f"{names.MEASURES} does not fit the rows")
 
 
 def _check_rows(folder: Path, count: int) -> None:
-    rows = stored_table(folder / names.ROWS)
+    parts = stored_parts(folder / names.ROWS)
+    first = next(parts)
     try:
-        fits = len(to_layer(names.ROWS, rows)) == count and GEOMETRY in rows.column_names
+        is_layer = to_layer(names.ROWS, first).crs and is_binary(first[GEOMETRY])
     except (LookupError, TypeError, pa.ArrowException):
-        fits = False
-    require(fits, f"{names.ROWS} does not hold the footprints")
+        is_layer = False
+    require(is_layer and len(first) + sum(map(len, parts)) == count, f"{names.ROWS} lacks the footprints")
 
 
 def _check_flood(folder: Path, count: int) -> None:
@@ -91,7 +95,7 @@ def _check_flood(folder: Path, count: int) -> None:
 
 
 def _check_matches(folder: Path, count: int) -> None:
-    features = len(stored_table(folder / names.JOINED))
+    features = sum(map(len, stored_parts(folder / names.JOINED)))
     columns = {"row": pa.int64(), "feature": pa.int64(), "snapped": pa.bool_()}
     pairs = stored_frame(folder / names.MATCHES, columns)[["row", "feature"]].to_numpy()
     require(within(pairs, 0, [count - 1, features - 1]), f"{names.MATCHES} points outside its tables")
