@@ -51,7 +51,11 @@ def reasons(
         (~answers.informative, "Validation was no better than chance for such elements"),
         (answers.votes.nearest.max(axis=1) < UNLIKE, "Unlike any labelled element"),
         (rival, "Between " + predicted + " and " + table.second),
-        (by_type, "Only " + tally + " are " + predicted),
+        (by_type & (agreeing < of_type), "Only " + tally + " are " + predicted),
+        (
+            by_type,
+            "Its type is labelled " + predicted + ", but such labels were not reliable enough in validation",
+        ),
         (answers.situation == SITUATIONS.index(NEW_PROJECT), "A new project, and not like enough to be sure"),
     ]
     reason = pd.Series("A new type, and not like enough to be sure", index=table.index, dtype="str")
