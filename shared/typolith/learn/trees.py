@@ -93,7 +93,7 @@ def check_forest(forest: Forest, feature_count: int, output_count: int) -> None:
     if not (
         np.where(feature < 0, sound_leaf, sound_split & (feature < feature_count)).all()
         and ((output >= 0) & (output < output_count)).all()
-        and np.isfinite(value).all()
+        and (abs(value) < 1e9).all()
     ):
         raise ValueError("a tree points outside the forest")
 

@@ -1,0 +1,104 @@
+"""Models, results and review decisions as each release stored them. Never edit a sample."""
+
+import json
+from functools import cache
+
+import pandas as pd
+import pytest
+
+import typolith
+from stored_samples import ARCHIVES, LEARNERS, MODELS, model_of, spec_of, unpacked
+from typolith.bim.extract import FORMAT_VERSION as EXTRACT_VERSION
+from typolith.gis.extract import Manifest
+from typolith.jobs import stages
+from typolith.learn.model import FORMAT_VERSION as MODEL_VERSION
+from typolith.learn.model import load_model
+from typolith.progress import Progress
+from typolith.qoa.record import Qoa
+from typolith.review.carrying import carry_over
+from typolith.review.decisions import Tally, tally
+from typolith.review.reviews import Review
+from typolith.review.rows import Rows
+from typolith.summary import Summary
+from typolith.tables import read_table
+
+
+@pytest.fixture(scope="module", params=ARCHIVES, ids=lambda path: path.stem)
+def samples(request, tmp_path_factory):
+    return unpacked(request.param, tmp_path_factory.mktemp("samples"))
+
+
+@cache
+def collected_today(samples, kind):
+    [source] = (samples / kind / "input").iterdir()
+    stages.collect(spec_of(kind, source), samples / kind / "today", Progress())
+    return samples / kind / "today"
+
+
+def test_the_newest_samples_are_of_todays_versions(tmp_path):
+    def version(record):
+        return record.model_fields["format_version"].default
+
+    todays = {
+        "elements/results/model/model.json": MODEL_VERSION,
+        "elements/results/extract/extract.json": EXTRACT_VERSION,
+        "buildings/results/extract/buildings.json": version(Manifest),
+        "elements/results/summary.json": version(Summary),
+        "elements/results/qoa.json": version(Qoa),
+        "elements/review/review.json": version(Review),
+    }
+    unpacked(ARCHIVES[-1], tmp_path)
+    assert {name: json.loads((tmp_path / name).read_bytes())["format_version"] for name in todays} == todays
+
+
+@pytest.mark.parametrize(("kind", "learner"), MODELS)
+def test_a_stored_model_gives_its_old_answers_on_a_new_reading_of_its_input(samples, kind, learner):
+    model, extract = model_of(samples, kind, learner), collected_today(samples, kind)
+    task = stages.open_task(spec_of(kind, extract, model=model), extract, Progress())
+    table = task.apply(load_model(model, kind)).table
+    old = pd.read_csv(samples / kind / f"{learner}.csv", dtype={"predicted": str})
+    # A measure may be a hair from a split, and round otherwise on another machine.
+    assert (table.predicted.astype("str") == old.predicted).mean() >= 0.97
+    assert (table.confidence - old.confidence).abs().mean() < 0.01
+
+
+@pytest.mark.parametrize("kind", LEARNERS)
+def test_stored_results_open(samples, kind):
+    results = samples / kind / "results"
+    summary = Summary.load(results)
+    assert summary.kind == Qoa.load(results).kind == kind
+    assert sum(summary.statuses.values()) == len(pd.read_csv(samples / kind / "auto.csv"))
+    assert summary.classes == load_model(results / "model").info.classes
+
+
+@pytest.mark.parametrize("kind", LEARNERS)
+def test_a_stored_review_opens_and_carries_over(samples, kind):
+    review, rows = stored_review(samples, kind)
+    assert tally(rows, review.standing) == Tally(accepted=1, declined=2)
+    assert carry_over(rows, review.standing, rows) == {
+        row: decision.but(origin="key") for row, decision in review.standing.items()
+    }
+
+
+def test_stored_element_results_export_with_their_decisions(samples, tmp_path):
+    (review, _), folder = stored_review(samples, "elements"), samples / "elements"
+    [path] = typolith.export(folder / "results", "ifc", tmp_path, folder / "review" / "decisions.csv")
+    labels = typolith.classify(path, model=folder / "results" / "model").table.label.fillna("")
+    assert {row: labels[row] for row in review.standing} == decided_labels(review)
+
+
+def test_stored_building_results_export_with_their_decisions(samples, tmp_path):
+    (review, _), folder = stored_review(samples, "buildings"), samples / "buildings"
+    path, *_ = typolith.export(folder / "results", "csv", tmp_path, folder / "review" / "decisions.csv")
+    final = read_table(path).final_class
+    assert {row: final[row] for row in review.standing} == decided_labels(review)
+
+
+def stored_review(samples, kind):
+    folder = samples / kind / "review"
+    review = Review.model_validate_json((folder / "review.json").read_bytes())
+    return review, Rows.unpacked((folder / "rows.json.gz").read_bytes())
+
+
+def decided_labels(review):
+    return {row: decision.label for row, decision in review.standing.items()}
