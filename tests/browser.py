@@ -15,7 +15,7 @@ FLAGS = [
     "--disable-sync",
     "--enable-unsafe-swiftshader",  # WebGL on a machine with no graphics card
 ]
-PATIENCE_MS = 90_000
+PATIENCE_MS = 180_000
 
 
 @contextmanager

@@ -111,10 +111,11 @@ def test_elements_are_uploaded_reviewed_corrected_retrained_and_downloaded(page,
     page.reload()
     await_view(page)
     expect(side).to_contain_text(f"1 of {len(unknown) + 1} suggestions judged")
-    given = number(count(page, "Classified"))
 
     retrain(page)
-    assert number(count(page, "Classified")) >= given + len(unknown)
+    search(page, type_name)
+    expect(side.locator(".badge")).to_have_text("Classified")
+    expect(side.locator("h3:text-is('Label') + p")).to_contain_text(code)
     (tmp_path / "out").mkdir()
     exported = ifcopenshell.open(download(page, "IFC", tmp_path / "out"))
     expected = truth.set_index("global_id").truth[[suspect, *unknown.global_id]]

@@ -17,8 +17,9 @@ export function counted(count: number, noun: string): string {
   return `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-/** Only all is 100%. */
+/** Only all is 100%, and only none is 0%. */
 export function percent(share: number, decimals = 0): string {
+  if (share > 0 && share < 0.005 && !decimals) return "<1%";
   const most = share < 1 ? 100 - 10 ** -decimals : 100;
   return `${Math.min(share * 100, most).toFixed(decimals)}%`;
 }

@@ -11,6 +11,7 @@ import {
 import "maplibre-gl/dist/maplibre-gl.css";
 import workerUrl from "maplibre-gl/dist/maplibre-gl-worker.mjs?worker&url";
 
+import { STATUSES } from "../review/groups";
 import { loadGeometry } from "../review/view";
 import type { Show } from "../review/Viewer";
 import { collection, type FootprintArrays, Footprints } from "./footprints";
@@ -26,7 +27,9 @@ export const show: Show = async (holder, session, shading, signal) => {
   const { view } = session;
   const footprints = new Footprints(await loadGeometry<FootprintArrays>(view));
   if (signal.aborted) return false;
-  const everyRow = footprints.placed();
+  // What needs a look is drawn last, so that it lies on top.
+  const urgency = view.rows.status.map((status) => -STATUSES.indexOf(status));
+  const everyRow = footprints.placed().sort((a, b) => urgency[a]! - urgency[b]!);
   const whole = footprints.bounds(everyRow, STRAYS);
   const zones = view.flood_zones ?? [];
   const map = new MapLibre({

@@ -51,8 +51,10 @@ export function Sources({ inspection, earlier }: { inspection: Inspection; earli
       <label class="source">
         {radio("")}
         <span>
-          <strong>None of these</strong>
-          <small>The labels are in a {kind === "elements" ? "table" : "layer"} that I add below.</small>
+          <strong>{sources.length ? "None of these" : "No labels were found in these files"}</strong>
+          <small>
+            Add a {kind === "elements" ? "table" : "layer"} of labels below, or choose an earlier model.
+          </small>
         </span>
       </label>
       {shown.length < sources.length && (

@@ -10,7 +10,7 @@ export function FloodTotals({ view }: { view: View }) {
         <thead>
           <tr>
             <th>Class</th>
-            <th>Buildings</th>
+            <th>Count</th>
             <th>95% interval</th>
           </tr>
         </thead>

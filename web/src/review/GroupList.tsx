@@ -6,7 +6,7 @@ import type { Status } from "../api/types";
 import { Icon } from "../parts/Icon";
 import { Empty } from "../parts/states";
 import { counted, number, percent, STATUS_NAMES } from "../wording";
-import { classColour } from "./colours";
+import { classColour, statusCounts } from "./colours";
 import { type Group, nameOfGroup } from "./groups";
 import { shownTabs } from "./keys";
 import type { Session } from "./session";
@@ -65,25 +65,19 @@ export function GroupList({ session }: { session: Session }) {
 }
 
 function Tabs({ session }: { session: Session }) {
-  const decided = session.decisions.byRow.value;
+  const counts = statusCounts(session, [...session.tabs.value.values()].flat());
   return (
     <div class="tabs" role="tablist">
-      {shownTabs(session).map((status) => {
-        let open = 0;
-        for (const group of session.tabs.value.get(status)!) {
-          for (const row of group.rows) open += Number(status === "given" || !decided.has(row));
-        }
-        return (
-          <button
-            role="tab"
-            aria-selected={session.tab.value === status}
-            style={{ "--colour": session.view.colours.status[status] }}
-            onClick={() => session.showTab(status)}
-          >
-            <span>{STATUS_NAMES[status]}</span> <strong>{number(open)}</strong>
-          </button>
-        );
-      })}
+      {shownTabs(session).map((status) => (
+        <button
+          role="tab"
+          aria-selected={session.tab.value === status}
+          style={{ "--colour": session.view.colours.status[status] }}
+          onClick={() => session.showTab(status)}
+        >
+          <span>{STATUS_NAMES[status]}</span> <strong>{number(counts[status])}</strong>
+        </button>
+      ))}
     </div>
   );
 }

@@ -72,9 +72,10 @@ function describe(view: View, { label, rejected, origin }: Decision): string {
 function Choices({ session, row }: { session: Session; row: number }) {
   const { view } = session;
   const choices = choicesOf(view, row);
+  const differs = percent(view.rows.confidence[row]!) !== percent(session.group.value!.confidence);
   return (
     <>
-      {choices.length > 0 && <h3>Suggestions</h3>}
+      {choices.length > 0 && <h3>Suggestions{differs && ` for this ${NOUNS[view.summary.kind]}`}</h3>}
       {choices.map(([label, chance], place) => (
         <button
           class="choice"

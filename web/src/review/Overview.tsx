@@ -8,7 +8,7 @@ import { useLoaded } from "../parts/hooks";
 import { Notes } from "../parts/states";
 import { jobLink } from "../route";
 import { counted, judged, NOUNS, number, percent } from "../wording";
-import { statusNow } from "./colours";
+import { statusCounts } from "./colours";
 import { unlearned } from "./commands";
 import { STATUSES } from "./groups";
 import { FloodTotals } from "./FloodTotals";
@@ -18,8 +18,7 @@ import type { Session } from "./session";
 export function Overview({ session }: { session: Session }) {
   const { rows, summary, colours, job, precisions } = session.view;
   const { tally } = session.decisions.review.value;
-  const counts = { review: 0, suspect: 0, accepted: 0, given: 0, skipped: 0 };
-  rows.key.forEach((_, row) => counts[statusNow(session, row)]++);
+  const counts = statusCounts(session, session.groups.value);
   const settled = counts.given + counts.accepted;
   const [score] = summary.validation;
   const next = session.listed.value.find(session.isOpen);
@@ -46,6 +45,12 @@ export function Overview({ session }: { session: Session }) {
         <dl class="pairs">
           <dt>Labels</dt>
           <dd>{summary.label_source ?? "From a table"}</dd>
+          {!summary.trained && (
+            <>
+              <dt>Trained</dt>
+              <dd>On other data. Retraining here makes a model from this job's labels alone.</dd>
+            </>
+          )}
           {score && (
             <>
               <dt>Right</dt>

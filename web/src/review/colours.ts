@@ -2,7 +2,7 @@
 
 import type { Status } from "../api/types";
 import { percent, STATUS_NAMES } from "../wording";
-import { STATUSES } from "./groups";
+import { type Group, STATUSES } from "./groups";
 import type { Colouring, Session } from "./session";
 import { named, type View } from "./view";
 
@@ -21,9 +21,15 @@ export function classColour(view: View, label: string): string {
 }
 
 /** A decided row counts as classified, and one whose suggestion was rejected is still to review. */
-export function statusNow({ decisions, statuses }: Session, row: number): Status {
+function statusNow({ decisions, statuses }: Session, row: number): Status {
   const decision = decisions.byRow.value.get(row);
   return decision ? (decision.label ? "given" : "review") : statuses.value[row]!;
+}
+
+export function statusCounts(session: Session, groups: Group[]): Record<Status, number> {
+  const counts = { review: 0, suspect: 0, accepted: 0, given: 0, skipped: 0 };
+  for (const group of groups) for (const row of group.rows) counts[statusNow(session, row)]++;
+  return counts;
 }
 
 /** The legend of the chosen colouring, and each row's entry in it. */
