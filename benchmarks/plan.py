@@ -33,6 +33,7 @@ REVIT = "bim/schep_struct_revit.ifczip --label 'property:Identity Data.Keynote'"
 HOUSE = "bim/aalseth_lane.ifczip --label ifc-class"
 BEACH = "gis/fort_myers.parquet"
 TOWN = "SCRATCH/synthetic_town.parquet"
+VILLAGE = "SCRATCH/village/synthetic_town.parquet"
 ALPS = "gis/liechtenstein.parquet"
 
 # A job can start from the results of the one before it, as LAST.
@@ -42,12 +43,15 @@ FITTED = [
     f"{HOUSE} --learner voxnet --resolution 16",
     DUPLEX,
     f"{DUPLEX} --model LAST/model",
+    "LAST --label layer",
     *(f"{DUPLEX} --learner {name}" for name in ("forest", "one-vs-rest", "network", "bayesian", "voxnet")),
     f"{DUPLEX} --model LAST/model",
     f"{DUPLEX} --learner voxnet --resolution 12 --dictionary 50",
     REVIT,
     *(f"{REVIT} --learner {name}" for name in ("forest", "one-vs-rest", "network", "bayesian", "voxnet")),
     f"{REVIT} --learner voxnet --resolution 12",
+    "bim/schep_struct_revit.ifczip --label ifc-class",
+    "bim/schep_struct_revit.ifczip --label ifc-class --learner one-vs-one",
     ARCH,
     "LAST --label ifc-class",
     f"{ARCH} --learner forest --dictionary 50",
@@ -60,6 +64,7 @@ FITTED = [
     "SCRATCH/offices.ifc --model LAST/model",
     f"{TOWN} --roads SCRATCH/synthetic_roads.parquet --flood SCRATCH/synthetic_flood_zones.parquet",
     BEACH,
+    "LAST",
     *(f"{BEACH} --learner {name}" for name in ("forest", "one-vs-rest", "one-vs-one", "network", "bayesian")),
     f"{ALPS} --model LAST/model",
     f"{ALPS} --osm gis/liechtenstein.osm.pbf",
@@ -68,7 +73,9 @@ FITTED = [
     "gis/chesapeake.parquet",
     "gis/chesapeake.parquet --model LAST/model",
     "gis/chesapeake.parquet --learner forest",
-    *(f"{TOWN} --learner {name}" for name in ("one-vs-rest", "one-vs-one", "network", "bayesian")),
+    *(f"{TOWN} --learner {name}" for name in ("one-vs-rest", "one-vs-one")),
+    VILLAGE,
+    *(f"{VILLAGE} --learner {name}" for name in ("network", "bayesian")),
 ]
 # Each with the options of its quickest form.
 HELD_OUT = {
@@ -124,6 +131,8 @@ def kind_of(job: str) -> str:
 def fit(bench: Bench) -> None:
     write_building(bench.scratch / "offices.ifc", size=15)
     write_town(bench.scratch, buildings=15_000)
+    (bench.scratch / "village").mkdir(exist_ok=True)
+    write_town(bench.scratch / "village", buildings=500)
     records, starts, probes, kind = [], [], [], ""
     for job in FITTED:
         kind = kind if job.startswith("LAST") else kind_of(job)

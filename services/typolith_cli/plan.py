@@ -52,7 +52,7 @@ def plan(
 def _lines(plan: "Plan") -> list[str]:
     chosen = plan.chosen
     counts = (
-        f"{count:,.{int(count % 1 > 0)}f} {name.replace('_', ' ')}"
+        f"{count:,.{int(count % 1 > 0)}f} {name.replace('_', ' ').removesuffix('s' * (count == 1))}"
         for name, count in plan.workload.counts.items()
         if count
     )

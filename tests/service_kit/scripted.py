@@ -3,7 +3,7 @@
 import io
 
 from typolith.jobs.backend import Stored
-from typolith.jobs.intake import Intake
+from typolith.jobs.intake import Intake, new_job
 from typolith.jobs.lifecycle import Jobs, extract_prefix, results_prefix
 from typolith.jobs.record import Failure
 from typolith.jobs.uploads import Uploads
@@ -30,6 +30,12 @@ def succeed(backend, team, job_id, results=RESULTS):
         "extract": stored("extract", f"{extract_prefix(job)}1/", {"rows.parquet": b"rows"}),
     }
     return _end(backend, job, lambda job: job.but(**made).ended("succeeded"))
+
+
+def with_qoa(backend, team, qoa):
+    """The id of a job that succeeded with this record. No worker hears of it."""
+    job = new_job(team, qoa.kind, {}, files=["a.ifc"]).ended("cancelled")
+    return succeed(backend, team, Jobs(backend).open(job).id, {"qoa.json": qoa.model_dump_json().encode()}).id
 
 
 def fail(backend, team, job_id):

@@ -108,7 +108,10 @@ class CostModel(Record):
         return all(name in self.formulas for name, _ in workload.stages().values())
 
     def estimate(self, workload: Workload, prices: Prices) -> Estimate:
-        seconds, cautious, rates, memories = {}, {}, {}, []
+        seconds: Terms = {}
+        cautious: Terms = {}
+        rates: Weights = {}
+        memories = []
         for stage, (name, terms) in workload.stages().items():
             formula = self.formulas[name]
             seconds[stage] = weighed(formula.seconds, terms) / formula.speed_up(formula.cores)

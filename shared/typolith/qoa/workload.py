@@ -71,22 +71,25 @@ class Workload(Record):
         choice = self.choice
         ml = f"{self.kind} {choice.learner}{' on a GPU' if choice.worker == 'gpu' else ''}"
         stages: dict[StageName, tuple[str, Terms]] = {
-            "collection": (f"{self.kind} collection", self._collection()),
+            "collection": self._collection(),
             "ml": (ml, self._learning()),
         }
         if self.writes_geopackage:
             stages["finishing"] = (f"{self.kind} finishing", self._counted("rows"))
         return {stage: (name, {"start": 1.0} | terms) for stage, (name, terms) in stages.items()}
 
-    def _collection(self) -> Terms:
+    def _collection(self) -> tuple[str, Terms]:
         if self.kind == "elements":
-            read = self._counted("files", "megabytes", "products", "shapes", "cuts")
-            layers = {}
+            read, layers = self._counted("files", "megabytes", "products", "shapes", "cuts"), {}
         else:
-            read = self._counted("rows", "megabytes")
-            layers = self._counted("osm_megabytes", "layer_megabytes")
+            read, layers = (
+                self._counted("rows", "megabytes"),
+                self._counted("osm_megabytes", "layer_megabytes"),
+            )
             layers["rows_on_a_map"] = read["rows"] * bool(layers["osm_megabytes"])
-        return layers | {name: amount * self.reads_input for name, amount in (read | {"reading": 1}).items()}
+        if self.reads_input or any(layers.values()):
+            return f"{self.kind} collection", read | layers
+        return f"{self.kind} copying", self._counted("megabytes" if self.kind == "elements" else "rows")
 
     def _learning(self) -> Terms:
         choice, counts = self.choice, self._counted("rows", "labelled", "products", "shapes", "megabytes")
