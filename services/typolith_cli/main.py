@@ -1,5 +1,8 @@
 """The list of commands, and the exit codes: 2 for input that cannot be used, 1 for any other failure."""
 
+import atexit
+import gc
+import os
 import sys
 from typing import Annotated
 
@@ -58,7 +61,16 @@ def typolith(
     """Tell what things in the built environment are, and how far to trust each answer."""
 
 
+def _set_up_process() -> None:
+    """Most objects come from imports and live to the end, so the search for garbage can be rare."""
+    gc.set_threshold(200_000, 20, 20)
+    atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its own threads would only spin beside ours
+
+
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:  # the process is the command's own
+        _set_up_process()
     try:
         with stoppable():
             app(arguments, prog_name="typolith")

@@ -48,6 +48,7 @@ class Properties:
         self._units = units
         self._read: dict[int, list[Property]] = {}
         self._set_of: dict[int, PropertySet] = {}
+        self._distinct: dict[tuple, list[Property]] = {}
         own = related(
             structure.model, "IfcRelDefinesByProperties", "RelatedObjects", "RelatingPropertyDefinition"
         )
@@ -95,14 +96,18 @@ class Properties:
         if kind == "IfcPropertyReferenceValue":
             return [Property(name, text(one(entity, "PropertyReference"), "Name"), NO_AMOUNT)]
         unit = one(entity, "Unit")
-        if kind not in VALUE_ATTRIBUTES:
-            return [self._valued(name, value(entity, 3), kind, unit)]  # A quantity's fourth attribute.
-        values = [
-            self._valued(name, value(wrapped, 0), wrapped.is_a(), unit)
-            for attribute in VALUE_ATTRIBUTES[kind]
-            for wrapped in many(entity, attribute)
-        ]
-        return values if len(values) == 1 else [Property(name, ", ".join(v.value for v in values), NO_AMOUNT)]
+        if kind in VALUE_ATTRIBUTES:
+            wrapped = [each for attribute in VALUE_ATTRIBUTES[kind] for each in many(entity, attribute)]
+            held = [(value(each, 0), each.is_a()) for each in wrapped]
+        else:
+            held = [(value(entity, 3), kind)]  # A quantity's fourth attribute.
+        # Most tools write the same property again for every element.
+        key = name, repr(held), None if unit is None else unit.id()
+        if key not in self._distinct:
+            values = [self._valued(name, *each, unit) for each in held]
+            joined = Property(name, ", ".join(each.value for each in values), NO_AMOUNT)
+            self._distinct[key] = values if len(values) == 1 else [joined]
+        return self._distinct[key]
 
     def _predefined(self, entity: Entity) -> list[Property]:
         """Sets such as IfcDoorLiningProperties hold their values as attributes, after a root's four."""

@@ -81,14 +81,18 @@ def _element_columns(structure: Structure, bodies: list[list[Entity]]) -> dict:
 
 
 def _property_tables(properties: Properties) -> dict[str, dict]:
-    values = [
-        (position, pset, name, value, amount.number)
-        for position, (pset, members) in enumerate(properties.sets)
-        for name, value, amount in members
-    ]
+    members = [member for _, found in properties.sets for member in found]
+    sizes = [len(found) for _, found in properties.sets]
+    values = {
+        "set": np.repeat(np.arange(len(sizes)), sizes),
+        "pset": [pset for pset, found in properties.sets for _ in found],
+        "name": [member.name for member in members],
+        "value": [member.value for member in members],
+        "number": np.array([member.amount.number for member in members], float),
+    }
     owners = [(row, *held) for row, sets in enumerate(properties.element_sets) for held in sets]
     return {
-        "properties": _columns(values, "set pset name value number"),
+        "properties": values,
         "element_sets": _columns(owners, "row set from_type"),
     }
 

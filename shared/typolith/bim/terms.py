@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import cache
+from itertools import chain
 
 import pandas as pd
 
@@ -79,7 +80,7 @@ def _by_line(terms_of: Callable[[str, str], list[str]]) -> Callable[[str], Itera
         name, _, value = line.partition("=")
         return terms_of("_".join(name.casefold().split()), value[:LONGEST_TEXT]) if name else []
 
-    return lambda text: (term for line in text.split("\n") for term in of_line(line))
+    return lambda text: chain.from_iterable(map(of_line, text.split("\n")))
 
 
 def _property_name(name: str, value: str) -> list[str]:

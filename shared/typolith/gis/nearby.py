@@ -37,41 +37,49 @@ def local_sums(sources: Floats, values: Floats, points: Floats, radius: float) -
     >>> local_sums(np.array([[0.0, 0.0], [5.0, 0.0], [20.0, 0.0]]), np.ones((3, 1)), np.zeros((1, 2)), 10)
     array([[1.5625]])
     """
-    sums = np.zeros((len(points), values.shape[1]))
+    columns = values.shape[1]
+    sums = np.zeros((len(points), columns + -columns % 4))
     if len(sources):
         # Sorted by strip and then along it, the sources near a point form three runs.
         strips = np.floor(sources[:, 1] / radius)
         order = np.lexsort((sources[:, 0], strips))
-        arrays = (
-            strips[order],
-            sources[order, 0],
-            sources[order, 1],
-            np.ascontiguousarray(values[order], float),
-        )
+        rows = np.zeros((len(sources), sums.shape[1]))
+        rows[:, :columns] = values
+        arrays = strips[order], sources[order, 0], sources[order, 1], rows.take(order, axis=0)
         map_threads(
             lambda part: _add_nearby(*arrays, np.ascontiguousarray(points[part]), float(radius), sums[part]),
             chunks(len(points), CHUNK_ROWS),
         )
-    return sums
+    return sums[:, :columns]
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def _add_nearby(
     strips: Floats, x: Floats, y: Floats, values: Floats, points: Floats, radius: float, sums: Floats
 ) -> None:
+    """Columns are summed in fours, which stay in registers. Unsigned indices need no check for wrapping."""
     current, bounds = np.nan, np.zeros(4, np.int64)
+    found, weights = np.empty(len(x) + 1, np.uint32), np.empty(len(x) + 1)
     for row in range(len(points)):
-        own_x, own_y = points[row]
+        own_x, own_y, count = points[row, 0], points[row, 1], np.uint64(0)
         if np.floor(own_y / radius) != current:
             current = np.floor(own_y / radius)
             for step in range(4):
                 bounds[step] = np.searchsorted(strips, current + step - 1)
         for step in range(3):
             start, stop = bounds[step], bounds[step + 1]
-            for source in range(start + np.searchsorted(x[start:stop], own_x - radius), stop):
+            first = start + np.searchsorted(x[start:stop], own_x - radius)
+            for source in range(np.uint64(first), np.uint64(stop)):
                 if x[source] > own_x + radius:
                     break
                 fade = 1 - ((x[source] - own_x) ** 2 + (y[source] - own_y) ** 2) / radius**2
-                if fade > 0:
-                    for column in range(values.shape[1]):
-                        sums[row, column] += fade * fade * values[source, column]
+                found[count], weights[count] = source, fade * fade
+                count += np.uint64(fade > 0)
+        for column in range(0, values.shape[1], 4):
+            four = values[:, column:]
+            a = b = c = d = 0.0
+            for entry in range(count):
+                source, weight = found[entry], weights[entry]
+                a, b = a + weight * four[source, 0], b + weight * four[source, 1]
+                c, d = c + weight * four[source, 2], d + weight * four[source, 3]
+            sums[row, column : column + 4] = a, b, c, d
