@@ -9,6 +9,8 @@ from typolith.spec import Kind
 
 Status = Literal["given", "suspect", "accepted", "review", "skipped"]
 SUMMARY_FILE = "summary.json"
+MOST_REVIEWED_ROWS = 500_000
+"""A larger job gets no view in the web app: a browser could not hold it."""
 MEANINGS: dict[Status, str] = {
     "given": "labelled, and nothing speaks against it",
     "suspect": "labelled, but the rest of the data disagrees",

@@ -56,7 +56,7 @@ def test_a_model_without_geometry_has_rows_and_an_empty_scene(tmp_path):
 
 
 def test_a_job_too_large_for_a_browser_has_results_and_no_view(tmp_path, monkeypatch):
-    monkeypatch.setattr(stage, "MOST_ROWS", 3)
+    monkeypatch.setattr(stage, "MOST_REVIEWED_ROWS", 3)
     run(model_without_geometry(tmp_path / "a.ifc"), tmp_path)
     assert (tmp_path / "predictions.csv").exists()
     assert not (tmp_path / VIEW).exists()

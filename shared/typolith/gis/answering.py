@@ -39,8 +39,9 @@ class Answers:
 
     @classmethod
     def blank(cls, count: int, classes: int) -> "Answers":
-        table, whole = np.zeros((count, classes)), np.zeros(count, int)
-        return cls(table, whole, table.copy(), whole.copy(), np.zeros(count), np.zeros(count, bool))
+        probabilities, votes = np.zeros((2, count, classes))
+        situations, predicted = np.zeros(count, np.int8), np.zeros(count, int)
+        return cls(probabilities, situations, votes, predicted, np.zeros(count), np.zeros(count, bool))
 
 
 def missing_layers(stock: Stock, details: Details) -> list[str]:

@@ -33,7 +33,7 @@ from typolith.learn.status import status_counts
 from typolith.learn.task import Outcome
 from typolith.progress import Progress
 from typolith.spec import OccupancySpec
-from typolith.summary import FloodTotal, Summary
+from typolith.summary import MOST_REVIEWED_ROWS, FloodTotal, Summary
 
 POSITION = ("longitude", "latitude", "heading_cos", "heading_sin")
 MANY_LABELS = 10_000
@@ -170,13 +170,13 @@ class BuildingTask:
         with self.progress.phase("Predicting"):
             answers = answer(stock, model, details)
             verdicts = judge(stock, answers, details, self.spec)
+            notes = self.extract.notes + notes + job_notes(stock, model, details, answers, verdicts)
             table = self._table(stock, model, labels, answers, verdicts)
             picks = next_buildings(stock, np.flatnonzero(verdicts.status == "review"))
             tables, flood = {"next_labels": ranking(stock, *picks, table)}, []
             if self.extract.flood is not None:
                 tables["flood"] = flood_totals(stock, answers, verdicts, self.extract.flood, classes)
                 flood = [FloodTotal(**total) for total in tables["flood"].to_dict("records")]
-            notes = self.extract.notes + notes + job_notes(stock, model, details, answers, verdicts)
         scores = model.info.validation if trained else []
         if checked := answers.checked:
             saved = model.info.calibrations[SITUATIONS[answers.situations[checked.buildings[0]]]]
@@ -203,7 +203,8 @@ class BuildingTask:
             return self._by_row(stock, judge(stock, answers, details, spec).status == "accepted", False)
 
         probabilities = self._by_row(stock, answers.probabilities, np.nan)
-        return Outcome(table, probabilities, model, summary, tables, accepted_at)
+        is_reviewed = len(table) <= MOST_REVIEWED_ROWS
+        return Outcome(table, probabilities, model, summary, tables, accepted_at if is_reviewed else None)
 
     def _table(
         self, stock: Stock, model: Model, labels: pd.Series, answers: Answers, verdicts: Verdicts

@@ -78,7 +78,7 @@ def judge(stock: Stock, answers: Answers, details: Details, spec: OccupancySpec)
         4,
     )
     status = statuses(labelled, suspect, accepted, np.zeros(len(stock), bool))
-    return Verdicts(status, confidence, spread, kinds, unknown, doubts)
+    return Verdicts(status, confidence, spread, kinds.astype(np.int8), unknown, doubts.astype(np.int8))
 
 
 def _accepted(stock: Stock, answers: Answers, eligible: Mask, precision: float) -> Mask:

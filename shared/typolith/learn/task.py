@@ -23,7 +23,7 @@ class Outcome:
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     """Further results, each saved as NAME.csv."""
     accepted_at: Callable[[float], Mask] | None = None
-    """The rows that another precision would have accepted."""
+    """The rows that another precision would have accepted. It holds much memory, so only a review has it."""
 
 
 class Task(Protocol):

@@ -15,7 +15,8 @@ from typolith.jobs.request import SPECS
 from typolith.jobs.store import MissingError, Store
 from typolith.review.carrying import carry_over
 from typolith.review.decisions import Action, Batch, Standing, Tally, batched, decide, standing_of, tally
-from typolith.review.rows import MOST_ROWS, ROWS, Rows
+from typolith.review.rows import ROWS, Rows
+from typolith.summary import MOST_REVIEWED_ROWS
 
 
 class Step(Value):
@@ -59,7 +60,8 @@ class Reviews:
         """Of a job that has succeeded."""
         if job.results is None or ROWS not in job.results.files:
             raise ConflictError(
-                f"Job {job.id} has nothing to review. Name one that predicted up to {MOST_ROWS:,} rows."
+                f"Job {job.id} has nothing to review. Name one that predicted up to "
+                f"{MOST_REVIEWED_ROWS:,} rows."
             )
         try:
             return _rows_at(self._records, job.results.prefix + ROWS)

@@ -10,8 +10,6 @@ from typolith.summary import Status
 
 VIEW = "view"
 ROWS = f"{VIEW}/rows.json.gz"
-MOST_ROWS = 500_000
-"""A larger job gets no view: a browser could not hold it."""
 
 
 class Rows(Document):

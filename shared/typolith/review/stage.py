@@ -4,15 +4,15 @@ from pathlib import Path
 
 from typolith.jobs import stages
 from typolith.progress import Progress
-from typolith.review.rows import MOST_ROWS
 from typolith.spec import ClassifySpec, OccupancySpec
+from typolith.summary import MOST_REVIEWED_ROWS
 
 
 def learn_with_view(
     spec: ClassifySpec | OccupancySpec, extract: Path, results: Path, progress: Progress
 ) -> None:
     outcome = stages.learn(spec, extract, results, progress)
-    if len(outcome.table) > MOST_ROWS:
+    if len(outcome.table) > MOST_REVIEWED_ROWS:
         return
     with progress.phase("Preparing the review"):
         from typolith.review.view import write_view
