@@ -83,3 +83,11 @@ def test_too_many_triangles_are_refused(monkeypatch):
 def test_a_mesh_is_checked_before_it_is_used(corner, face, sound):
     vertices, faces = np.array([[0, 0, 0], [1, 0, 0], [0, corner, 0]]), np.array([0, 1, face], np.uint32)
     assert (sound_mesh((vertices.tobytes(), faces.tobytes(), [0, 0, 0])) is not None) == sound
+
+
+def test_an_element_with_too_many_triangles_keeps_its_row_without_a_shape(monkeypatch):
+    monkeypatch.setattr(meshing, "MAX_ELEMENT_TRIANGLES", 20)
+    model = IfcBuilder()
+    model.element(name="box")
+    model.element(name="round", items=[model.cylinder(1, 1)])
+    assert read(model, with_shapes=True).elements["shape"].to_dict() == {"box": 0, "round": -1}

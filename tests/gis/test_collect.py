@@ -100,3 +100,9 @@ print(*{"pyogrio", "geopandas", "rasterio", "pyproj"} & set(sys.modules))
 """
     command = [sys.executable, "-c", script, town[0].footprints, tmp_path / "extract"]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip() == ""
+
+
+def test_a_footprint_with_too_many_vertices_keeps_its_row_unmeasured(tmp_path):
+    dense = shapely.segmentize(shapely.box(100, 100, 150, 150), 0.0019)
+    extract, _ = collected(tmp_path, layer([*squares(2), dense]))
+    assert extract.places["problem"].tolist() == ["", "", "it has over 100,000 vertices"]

@@ -7,6 +7,7 @@ import pytest
 import shapely
 
 from gis_builder import collected, layer, squares
+from typolith.errors import InputError
 from typolith.gis.crs import wgs84
 from typolith.gis.geopackage import predictions_to_geopackage, write_geopackage
 from typolith.gis.layer import Layer
@@ -44,3 +45,10 @@ def test_a_row_with_damaged_geometry_is_still_written(tmp_path):
         lambda: [Layer("a", {"predicted": pa.chunked_array([[*"abc"]])}, wkb, wgs84())], tmp_path / "a.gpkg"
     )
     assert pyogrio.read_info(tmp_path / "a.gpkg", layer="predictions")["features"] == 3
+
+
+def test_more_columns_than_a_geopackage_holds_are_refused(tmp_path):
+    columns = {f"c{number}": pa.chunked_array([[1]]) for number in range(1999)}
+    wide = Layer("wide", columns, pa.array(shapely.to_wkb(squares(1)), pa.large_binary()), wgs84())
+    with pytest.raises(InputError, match="1,998 columns"):
+        write_geopackage(lambda: [wide], tmp_path / "a.gpkg", coloured_by="c0")

@@ -93,3 +93,17 @@ def test_real_land_cover_is_refused(real_data, tmp_path):
     path = real_data / "gis" / "context" / "nlcd_LANDCOVER_albers.tif"
     with pytest.raises(InputError, match="land-cover"):
         collected(tmp_path, scattered_over(path).iloc[:3], impervious=path)
+
+
+def test_a_raster_whose_one_block_would_fill_the_memory_is_refused(tmp_path):
+    block = {"tiled": True, "blockxsize": 2**15, "blockysize": 2**14, "sparse_ok": True}
+    grid = {
+        "width": 3,
+        "height": 2,
+        "count": 1,
+        "dtype": "uint8",
+        "transform": rasterio.Affine.scale(30, -30),
+    }
+    rasterio.open(tmp_path / "a.tif", "w", crs=METRES, **grid, **block).close()
+    with pytest.raises(InputError, match="too large blocks"):
+        measured(tmp_path, [shapely.box(5, -15, 15, -5)], tmp_path / "a.tif")

@@ -118,3 +118,9 @@ def test_a_column_that_tells_the_answer_changes_no_prediction_until_use_names_it
 def test_real_hazus_and_nsi_codes_are_all_understood(real_data, tmp_path, name, counts):
     labels = choose_labels(*collected(tmp_path, real_data / "gis" / "raw" / name))
     assert labels.values.value_counts().to_dict() == counts
+
+
+def test_more_classes_than_the_limit_are_refused(tmp_path):
+    extract, spec = collected(tmp_path, layer(squares(101), parcel=range(101)), label="parcel", classes="own")
+    with pytest.raises(InputError, match="limit is 100 classes"):
+        choose_labels(extract, spec)
