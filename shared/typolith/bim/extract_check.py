@@ -61,7 +61,7 @@ def _check_meshes(folder: Path) -> int:
         require(types == (kind, (3,), np.int64, 1), "a mesh array has the wrong type")
         ends = starts[:1].tolist() + starts[-1:].tolist()
         ordered = ends == [0, len(rows)] and (starts[1:] >= starts[:-1]).all()
-        require(ordered and len(starts) == len(meshes) + 1, "a mesh lies outside its arrays")
+        require(ordered and len(starts) == len(meshes.vertex_starts), "a mesh lies outside its arrays")
     counts = np.repeat(np.diff(meshes.vertex_starts), np.diff(meshes.face_starts))
     require(within(meshes.faces, 0, counts[:, None] - 1), "faces.npy points outside its mesh")
     require(within(meshes.vertices, -FARTHEST, FARTHEST), "a vertex is out of range")
