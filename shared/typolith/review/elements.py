@@ -56,19 +56,19 @@ def lightened(meshes: Meshes, copies: Ints, most: int = MOST_TRIANGLES) -> Meshe
     sizes = np.diff(meshes.face_starts)
     if sizes @ copies <= most:
         return meshes
-    shapes = list(meshes)  # type: ignore[call-overload]
+    shapes = [meshes[shape] for shape in range(len(meshes))]
     for cells in CELLS:
         excess = sizes @ copies - most
         for shape in np.argsort(-sizes * copies, kind="stable"):
             if excess <= 0:
                 return Meshes.of(shapes)
-            if sizes[shape] > PLAIN and len((coarse := _merged(*shapes[shape], cells))[1]):
+            if sizes[shape] > PLAIN and len((coarse := _merged(cells, *shapes[shape]))[1]):
                 excess -= (sizes[shape] - len(coarse[1])) * copies[shape]
                 shapes[shape], sizes[shape] = coarse, len(coarse[1])
     return Meshes.of(shapes)
 
 
-def _merged(vertices: np.ndarray, faces: np.ndarray, cells: int) -> tuple[np.ndarray, np.ndarray]:
+def _merged(cells: int, vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """One vertex for each cell of a grid over the shape, and the faces that still have three corners."""
     low, extent = vertices.min(axis=0), np.ptp(vertices, axis=0) + 1e-6
     cell = np.minimum((vertices - low) / extent * cells, cells - 1).astype(int) @ [cells**2, cells, 1]

@@ -64,7 +64,7 @@ class Reviews:
                 f"{MOST_REVIEWED_ROWS:,} rows."
             )
         try:
-            return _rows_at(self._records, job.results.prefix + ROWS)
+            return _rows_at(self._records, job.results.prefix + ROWS)  # type: ignore[arg-type]
         except MissingError:
             raise NotFoundError(f"The results of job {job.id} were deleted. Submit it again.") from None
 
