@@ -66,6 +66,7 @@ def _set_up_process() -> None:
     gc.set_threshold(200_000, 20, 20)
     atexit.register(gc.freeze)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its own threads would only spin beside ours
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # so that it reuses what numpy has freed
 
 
 def main(arguments: list[str] | None = None) -> None:

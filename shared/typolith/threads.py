@@ -1,6 +1,7 @@
 """Spread work that releases the GIL over the cores, with results that do not depend on their number."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -9,6 +10,7 @@ from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+POOLED = "pooled"
 
 
 def thread_count() -> int:
@@ -19,7 +21,11 @@ def thread_count() -> int:
 
 
 def map_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    with ThreadPoolExecutor(thread_count()) as pool:
+    """Work that is spread over the cores already, or cannot be, stays on its thread."""
+    items = list(items)
+    if len(items) < 2 or threading.current_thread().name.startswith(POOLED):
+        return list(map(work, items))
+    with ThreadPoolExecutor(thread_count(), POOLED) as pool:
         return list(pool.map(work, items))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from typolith.gis import new_region
 from typolith.gis.deciding import NEAR_FAVOUR, agreed, chosen, signals
 from typolith.gis.details import Details, Situation, damaged
+from typolith.gis.nearby import CHUNK_ROWS
 from typolith.gis.neighbour_labels import KnownLabels, feature_names, situations, votes_nearby
 from typolith.gis.stock import Stock
 from typolith.gis.validation import LEAST_REGION_LABELS, Hidden
@@ -15,6 +16,7 @@ from typolith.learn.calibration import Calibration
 from typolith.learn.features import Floats, Ints, Mask
 from typolith.learn.learner import Fitted
 from typolith.learn.model import Model
+from typolith.threads import chunks, map_threads
 
 SITUATIONS = list(Situation)
 NEAR, BLOCK, ALONE, AWAY, BARE = range(len(SITUATIONS))
@@ -104,12 +106,15 @@ def _at_home(stock: Stock, model: Model, details: Details, buildings: Ints, answ
     known = KnownLabels.of(stock, stock.labelled, shares)
     # A labelled building is judged by the member that never saw its block.
     members = np.where(stock.targets >= 0, details.fold_of(stock), boosted.ALL)
-    for part in stock.parts(buildings):
-        some = buildings[part]
+
+    def judge(some: Ints) -> None:
         labels = known.features(some)
         matrix = np.hstack([labels, stock.matrix(names[len(from_labels) :], some)])
         answers.probabilities[some] = boosted.probabilities(committee, matrix, members[some])
         answers.situations[some], answers.votes[some] = situations(labels), votes_nearby(labels, shares)
+
+    for part in stock.parts(buildings):
+        map_threads(judge, [buildings[part[chunk]] for chunk in chunks(len(part), CHUNK_ROWS)])
     unlabelled = buildings[stock.targets[buildings] < 0]
     second = agreed(stock, unlabelled, answers.probabilities[unlabelled], details.agreement)
     apart = answers.situations[unlabelled] != NEAR  # a label next door says more than a prediction

@@ -223,7 +223,9 @@ class _Collection:
 
     def _shelve(self, measures: pd.DataFrame, rows: np.ndarray) -> None:
         self.tiled_names, order = list(measures), np.argsort(rows)
-        values, rows = measures.to_numpy().T.take(order, axis=1), rows[order]
+        values, rows = np.empty((len(self.tiled_names), len(rows)), np.float32), rows[order]
+        for (_, cells), ordered in zip(measures.items(), values, strict=True):
+            ordered[:] = cells.to_numpy()[order]
         for number, part in enumerate(parts_of(len(self.centres))):
             start, stop = np.searchsorted(rows, [part.start, part.stop])
             if start < stop:

@@ -1,5 +1,6 @@
 """The numbers of every input row, of which one part is in memory at a time."""
 
+import threading
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -17,6 +18,9 @@ class Numbers:
         self._measures, self._stored = measures, set(measures.column_names)
         self._more = {str(name): cells.to_numpy() for name, cells in more.items()}
         self._latest: dict[int, dict[str, NDArray[np.float32]]] = {}
+        sizes = np.diff(measures.starts)
+        self._part_of_row = np.repeat(np.arange(len(sizes), dtype=np.min_scalar_type(len(sizes))), sizes)
+        self._reading = threading.Lock()
 
     def __iter__(self) -> Iterator[str]:
         return iter([*self._measures.column_names, *self._more])
@@ -28,10 +32,7 @@ class Numbers:
 
     def parts(self, rows: Ints) -> list[Ints]:
         """Positions in `rows`, in groups that are stored together. Each group is in rising order."""
-        starts = self._measures.starts
-        parts = np.repeat(np.arange(len(starts) - 1, dtype=np.min_scalar_type(len(starts))), np.diff(starts))[
-            rows
-        ]
+        parts = self._part_of_row[rows]
         groups = np.split(np.argsort(parts, kind="stable"), np.cumsum(np.bincount(parts)))
         return [group for group in groups if len(group)]
 
@@ -39,8 +40,9 @@ class Numbers:
         matrix, starts = np.full((len(names), len(rows)), np.nan, np.float32), self._measures.starts
         groups = self.parts(rows)
         for group in groups:
-            number = int(np.searchsorted(starts, rows[group[0]], side="right")) - 1
-            columns, within = self._part(number, names), rows[group] - starts[number]
+            number = int(self._part_of_row[rows[group[0]]])
+            with self._reading:
+                columns, within = self._part(number, names), rows[group] - starts[number]
             for values, name in zip(matrix, names, strict=True):
                 if name in columns:
                     values[group if len(groups) > 1 else slice(None)] = columns[name][within]

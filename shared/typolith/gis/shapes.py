@@ -5,6 +5,7 @@ Nearly every footprint is one simple ring. Those are checked in place, and only 
 
 import struct
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,7 @@ from numba import njit
 from typolith.gis.tiles import Footprints, Geometries
 from typolith.gis.wkb import MULTIPOLYGON, POLYGON, plain_footprints, readable
 from typolith.learn.features import Floats, Ints, Mask
+from typolith.threads import chunks, map_threads
 
 LONGEST_CHECKED_RING = 200
 """Vertices up to which comparing all pairs of edges is quicker than GEOS."""
@@ -26,8 +28,11 @@ def to_footprints(wkb: pa.LargeBinaryArray) -> tuple[Footprints, Mask]:
     A polygon that encloses nothing becomes a point. Lines, like missing geometry, have no centre.
     """
     footprints, plain = plain_footprints(wkb)
-    simple = _plainly_valid(footprints.xy, footprints.ring_starts, footprints.row_rings)
-    doubtful = ~(plain & simple)
+    parts = [
+        footprints.row_rings[part.start : part.stop + 1] for part in chunks(len(wkb), 8192) or [slice(0, 0)]
+    ]
+    simple = map_threads(partial(_plainly_valid, footprints.xy, footprints.ring_starts), parts)
+    doubtful = ~(plain & np.concatenate(simple))
     repaired = np.zeros(len(wkb), dtype=bool)
     if doubtful.any():
         shapes, refused = _read(wkb.filter(doubtful))

@@ -12,7 +12,9 @@ from numba import njit
 from typolith.gis.shapes import as_written
 from typolith.gis.wkb import MULTIPOLYGON, Bytes, plain_footprints
 from typolith.learn.features import Floats, Ints, Mask
+from typolith.threads import chunks, map_threads
 
+CHUNK_ROWS = 4096
 ALL_DIGITS = 24
 """Decimals that give back any coordinate exactly. Only those needed are written."""
 LONGEST = 19
@@ -20,7 +22,13 @@ LONGEST = 19
 MINUS, POINT, ZERO, COMMA, SPACE = b"-.0, "
 
 
-def to_wkt(wkb: pa.LargeBinaryArray) -> pa.LargeStringArray:
+def to_wkt(wkb: pa.LargeBinaryArray) -> pa.ChunkedArray:
+    return pa.chunked_array(
+        map_threads(lambda part: _text(wkb[part]), chunks(len(wkb), CHUNK_ROWS)), pa.large_string()
+    )
+
+
+def _text(wkb: pa.LargeBinaryArray) -> pa.LargeStringArray:
     footprints = plain_footprints(wkb)[0]
     text, starts, spelled = _spell(footprints.xy, footprints.ring_starts, footprints.row_rings)
     rings = pa.LargeStringArray.from_buffers(len(wkb), pa.py_buffer(starts), pa.py_buffer(text))
