@@ -157,3 +157,11 @@ def test_a_model_whose_parts_disagree_is_refused(change):
     tables = {name: table for name, table in model.tables.items() if name != change.get("tables")}
     with pytest.raises(InputError, match="damaged"):
         town().task.apply(replace(model, info=info, tables=tables))
+
+
+def test_a_model_answers_a_single_building_and_a_batch_with_one_usable_row():
+    frame = town().frame[:3].drop(columns="occupancy")
+    broken = frame.set_geometry([frame.geometry[0], None, None], crs=frame.crs)
+    for rows in (frame[:1], broken):
+        table = task_of(rows).apply(town().outcome.model).table
+        assert table.predicted.notna().tolist() == [True, False, False][: len(rows)]

@@ -12,7 +12,7 @@ from typolith.learn.features import Floats, Ints
 
 OUTBUILDINGS = "Probable outbuildings"
 OTHER_LABELS = "Labels that the model lacks"
-IN_BLOCK, AT_HOME, IN_NEW_REGION = 0.3, 0.02, 0.15
+IN_BLOCK, AT_HOME, IN_NEW_REGION = 0.3, 0.02, 0.35
 """The correlation of errors within a block, and over the whole zone. Neighbours go wrong together."""
 
 

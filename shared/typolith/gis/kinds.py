@@ -15,9 +15,11 @@ KINDS = (
     "building of 90 to 300 m²",
     "building of 300 to 1,000 m²",
     "building of over 1,000 m²",
+    "building over 100 m from any road",
     "point with no outline",
 )
 BESIDE = 30.0
+OFF_ROAD = 100.0
 RARE_SHARE = 0.05
 LEAST_RATIO = 5.0
 COMMON_COUNT = 20
@@ -28,7 +30,8 @@ def kinds_of(stock: Stock) -> Ints:
     """Each building's place in `KINDS`."""
     band = np.digitize(stock.areas, [SMALL_AREA, 90, 300, 1000])
     alone = ~(stock.column("gap_to_larger") <= BESIDE)
-    return np.select([np.isnan(stock.areas), band < 2], [len(KINDS) - 1, 2 * band + alone], band + 2)
+    cases = np.isnan(stock.areas), band < 2, stock.column("road_distance") > OFF_ROAD
+    return np.select(cases, [len(KINDS) - 1, 2 * band + alone, len(KINDS) - 2], band + 2)
 
 
 def kind_counts(kinds: Ints) -> dict[str, int]:

@@ -59,7 +59,7 @@ def neighbourhood_measures(
         lambda part: _next_door(part.start, others[part], areas, boxes, close[part]),
         chunks(len(centres), CHUNK_ROWS),
     )
-    columns = dict(zip(NEXT_DOOR, close.T, strict=True))
+    columns: dict[str, np.ndarray] = dict(zip(NEXT_DOOR, close.T, strict=True))
     for rank in (1, 4, NEIGHBOURS):
         columns[f"distance_to_neighbour_{rank}"] = np.minimum(distances[:, rank], NEXT_DOOR_REACH)
     columns["rows_at_same_point"] = (distances < 0.01).sum(axis=1)

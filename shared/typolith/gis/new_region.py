@@ -17,7 +17,7 @@ TRUST = 0.7
 """The power to which the learner's evidence is raised."""
 FAVOUR = 0.2
 AGREEMENT = 0.5
-STEEPEST = 1.15
+STEEPEST = 1.4
 """The most that confidence may rise with the log odds."""
 RARE_CONFIDENCE = 0.87
 
@@ -76,12 +76,12 @@ def adjusted(
 
 def cautious(calibration: Calibration) -> Calibration:
     """Another region is harder than a hidden part of this one, which is all that validation sees."""
-    limits = [STEEPEST if name == "odds" else 0 for name in calibration.signals]
+    weights = dict(zip(calibration.signals, calibration.weights, strict=True))
+    scale = STEEPEST / max(weights["odds"], STEEPEST)
+    offsets = np.minimum(np.add(calibration.class_offsets, weights["bias"]) * scale, 0)
+    flatter = weights | {"bias": 0.0, "odds": weights["odds"] * scale}
     return calibration.model_copy(
-        update={
-            "weights": np.minimum(calibration.weights, limits).tolist(),
-            "class_offsets": np.minimum(calibration.class_offsets, 0).tolist(),
-        }
+        update={"weights": list(flatter.values()), "class_offsets": offsets.tolist()}
     )
 
 

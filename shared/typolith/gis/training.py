@@ -109,6 +109,12 @@ class _Lessons:
         return np.maximum(hard, 2 * shares.max() / shares[stock.targets.clip(0)])
 
     @cached_property
+    def stacked(self) -> Ints:
+        """How many labels lie at each building's point. Together they weigh as one."""
+        points = self.stock.points
+        return np.bincount(points[self.stock.labelled], minlength=len(points))[points]
+
+    @cached_property
     def known(self) -> dict[int | str, KnownLabels]:
         """The labels in view: all, none, or all but those of a fold."""
         labelled = self.stock.labelled
@@ -150,9 +156,8 @@ class _Lessons:
         features = Features(pd.DataFrame(np.vstack(matrices), columns=names, copy=False))
         buildings = np.concatenate(lessons)
         targets, folds = self.stock.targets[buildings], self.folds[buildings]
-        return boosted.fit_committee(
-            features, targets, np.concatenate(weights), len(self.classes), folds, HOME_EFFORT
-        )
+        shared = np.concatenate(weights) / self.stacked[buildings]
+        return boosted.fit_committee(features, targets, shared, len(self.classes), folds, HOME_EFFORT)
 
     def judge(self, committee: Fitted, view: Situation, buildings: Ints) -> tuple[Floats, Ints]:
         """Each building's probabilities from the member that never saw it, and its situation."""
@@ -166,7 +171,12 @@ class _Lessons:
         lessons = stock.labelled[drawn]
         features, targets = stock.features(names, lessons), stock.targets[lessons]
         fitted = boosted.fit_committee(
-            features, targets, stands_for, len(self.classes), folds[lessons], PORTABLE_EFFORT
+            features,
+            targets,
+            stands_for / self.stacked[lessons],
+            len(self.classes),
+            folds[lessons],
+            PORTABLE_EFFORT,
         )
         raw = boosted.probabilities(fitted, stock.matrix(names, buildings), folds[buildings])
         probabilities = new_region.adjusted(stock, buildings, raw, stock.class_shares, self.classes)

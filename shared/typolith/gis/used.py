@@ -36,7 +36,7 @@ def feature_names(column: str, values: list[str] | None) -> list[str]:
 
 
 def encoded(columns: pd.DataFrame, encoding: Encoding) -> pd.DataFrame:
-    numbers = {}
+    numbers: dict[str, pd.Series] = {}
     for column in columns:
         cells, values = columns[column], encoding[column]
         if values is None:

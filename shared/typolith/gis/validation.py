@@ -82,7 +82,7 @@ def whole_blocks(stock: Stock, metres: float, count: int) -> tuple[Ints, Floats]
     _, block, sizes = np.unique(stock.blocks(metres)[labelled], return_inverse=True, return_counts=True)
     interest = np.bincount(block, stock.class_shares[stock.targets[labelled]] ** -0.5) / sizes
     drawn, stands_for = sample(interest, max(count / sizes.mean(), LEAST_BLOCKS))
-    weights = np.bincount(drawn, stands_for, len(sizes))[block]
+    weights = np.bincount(drawn, stands_for, len(sizes)).astype(float)[block]
     return labelled[weights > 0], weights[weights > 0]
 
 

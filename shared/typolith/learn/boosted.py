@@ -93,7 +93,7 @@ def _question(
     outputs, rounds, rate = np.eye(class_count), effort.rounds, effort.rate
     objective: dict[str, object] = {"objective": "binary"}
     if not second:
-        answers, outputs = answers > 0, outputs[:1]
+        answers, outputs = answers.clip(max=1), outputs[:1]
     elif class_count == 3:
         answers, outputs = answers - 1, outputs[2:]
     else:

@@ -96,6 +96,7 @@ def _library() -> ctypes.CDLL:
     package = find_spec("lightgbm")
     assert package and package.origin
     name = {"darwin": "lib/lib_lightgbm.dylib", "win32": "bin/lib_lightgbm.dll"}
-    library = ctypes.CDLL(Path(package.origin).parent / name.get(sys.platform, "lib/lib_lightgbm.so"))
+    path = Path(package.origin).parent / name.get(sys.platform, "lib/lib_lightgbm.so")
+    library = ctypes.CDLL(str(path))
     library.LGBM_GetLastError.restype = ctypes.c_char_p
     return library
