@@ -102,3 +102,10 @@ def stored_review(samples, kind):
 
 def decided_labels(review):
     return {row: decision.label for row, decision in review.standing.items()}
+
+
+@pytest.mark.parametrize(("kind", "learner"), MODELS)
+def test_a_model_does_not_name_its_input(samples, kind, learner):
+    [source] = (samples / kind / "input").iterdir()
+    assert source.name in Summary.load(samples / kind / "results").files
+    assert source.name not in (model_of(samples, kind, learner) / "model.json").read_text()
