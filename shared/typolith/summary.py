@@ -21,7 +21,7 @@ MEANINGS: dict[Status, str] = {
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
+    model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
 
 
 class CurvePoint(Record):

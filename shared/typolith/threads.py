@@ -2,9 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -27,6 +27,22 @@ def map_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[R
         return list(map(work, items))
     with ThreadPoolExecutor(thread_count(), POOLED) as pool:
         return list(pool.map(work, items))
+
+
+@contextmanager
+def meanwhile(work: Callable[..., Result], *arguments: Any) -> Iterator[Callable[[], Result]]:
+    """Do the work beside the block, on a core that the block leaves idle at times. Call for its result.
+
+    >>> with meanwhile(sum, [1, 2]) as total:
+    ...     total() + 4
+    7
+    """
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(work, *arguments)
+        if thread_count() == 1:
+            future.result()
+        yield future.result
+        future.result()
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:

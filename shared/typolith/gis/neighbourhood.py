@@ -1,5 +1,8 @@
 """How each building sits among the others: next door, along the street, and in its district."""
 
+from functools import partial
+from operator import call
+
 import numpy as np
 import pandas as pd
 from numba import njit
@@ -67,11 +70,11 @@ def neighbourhood_measures(
         columns[f"area_over_{name}"] = areas / columns[f"{name}_area"]
     columns["gap_over_size"] = columns["gap_to_main"] / np.sqrt(areas + 1)
     traits = _traits(areas, boxes, shapes, columns)
-    for radius in RADII:
-        columns |= _district(centres, traits, radius)
-    for least in LARGE_AREAS:
-        columns |= _large_buildings(centres, areas, least)
-    return pd.DataFrame(columns, dtype=np.float32)
+    districts = [partial(_district, centres, traits, radius) for radius in reversed(RADII)]
+    large = [partial(_large_buildings, centres, areas, least) for least in LARGE_AREAS]
+    for found in map_threads(call, districts + large):
+        columns |= found
+    return pd.DataFrame(columns, dtype=np.float32, copy=False)
 
 
 def _traits(areas: Floats, boxes: Floats, shapes: pd.DataFrame, close: dict[str, Floats]) -> pd.DataFrame:

@@ -34,6 +34,7 @@ from typolith.learn.task import Outcome
 from typolith.progress import Progress
 from typolith.spec import OccupancySpec
 from typolith.summary import MOST_REVIEWED_ROWS, FloodTotal, Summary
+from typolith.threads import meanwhile
 
 POSITION = ("longitude", "latitude", "heading_cos", "heading_sin")
 MANY_LABELS = 10_000
@@ -171,9 +172,9 @@ class BuildingTask:
             answers = answer(stock, model, details)
             verdicts = judge(stock, answers, details, self.spec)
             notes = self.extract.notes + notes + job_notes(stock, model, details, answers, verdicts)
-            table = self._table(stock, model, labels, answers, verdicts)
-            picks = next_buildings(stock, np.flatnonzero(verdicts.status == "review"))
-            tables, flood = {"next_labels": ranking(stock, *picks, table)}, []
+            with meanwhile(next_buildings, stock, np.flatnonzero(verdicts.status == "review")) as picks:
+                table = self._table(stock, model, labels, answers, verdicts)
+            tables, flood = {"next_labels": ranking(stock, *picks(), table)}, []
             if self.extract.flood is not None:
                 tables["flood"] = flood_totals(stock, answers, verdicts, self.extract.flood, classes)
                 flood = [FloodTotal(**total) for total in tables["flood"].to_dict("records")]

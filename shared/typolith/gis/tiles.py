@@ -16,6 +16,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from typolith.learn.features import Floats, Ints, Mask
+from typolith.threads import map_threads
 
 HALO = 2000.0
 """Metres around a tile's footprints within which their surroundings are read."""
@@ -90,7 +91,8 @@ class Tile:
 
     def to_metres(self, degrees: Floats) -> Floats:
         """Metres east and north of the origin."""
-        return _on_plane(np.ascontiguousarray(degrees), *self.origin)
+        parts = np.array_split(np.ascontiguousarray(degrees), 1 + len(degrees) // 100_000)
+        return np.vstack(map_threads(lambda part: _on_plane(part, *self.origin), parts))
 
     def footprints(self, outlines: Footprints) -> Footprints:
         """The tile's own footprints in metres, followed by those of the halo."""

@@ -21,6 +21,7 @@ from typolith.learn.features import Features, Floats, Ints
 from typolith.learn.learner import Fitted
 from typolith.progress import Advance
 from typolith.summary import Score
+from typolith.threads import meanwhile
 
 VIEWS = (Situation.NEAR, Situation.BLOCK, Situation.ALONE)
 """Of the neighbours' labels: all in view, those of the building's fold hidden, and all hidden."""
@@ -50,10 +51,11 @@ def train_auto(
     stock: Stock, names: list[str], classes: list[str], details: Details, files: list[str], advance: Advance
 ) -> Trained:
     lessons = _Lessons(stock, names, classes, details)
-    main = lessons.committee(stock.labelled)
-    advance(0.6)
     buildings, weights = whole_blocks(stock, details.block_metres, HIDDEN_ROWS)
-    seen = {view: lessons.judge(main, view, buildings) for view in VIEWS}
+    with meanwhile(lessons.travellers, buildings, weights) as travellers:
+        main = lessons.committee(stock.labelled)
+        advance(0.6)
+        seen = {view: lessons.judge(main, view, buildings) for view in VIEWS}
     details = _tuned(stock, details, buildings, weights, {view: found[0] for view, found in seen.items()})
     hidden = {view: _decided(stock, details, view, buildings, weights, seen[view][0]) for view in seen}
     informative = hidden[Situation.NEAR].beats_chance(stock) or hidden[Situation.BLOCK].beats_chance(stock)
@@ -66,15 +68,11 @@ def train_auto(
     advance(0.7)
 
     fitted = {"main": main}
-    context = {name for layer in details.layers.values() for name in layer}
-    portable = new_region.portable(names)
-    travellers = {"portable": portable, "bare": [name for name in portable if name not in context]}
-    for (name, features), situation in zip(travellers.items(), (Situation.AWAY, Situation.BARE), strict=True):
-        if name == "portable" or features != portable:
-            fitted[name], far = lessons.traveller(features, buildings, weights)
-        calibrations[situation] = new_region.cautious(
-            far.calibration(stock, informative and far.beats_chance(stock))
-        )
+    for name, situation in (("portable", Situation.AWAY), ("bare", Situation.BARE)):
+        if name in travellers():
+            fitted[name], far = travellers()[name]
+            calibration = new_region.cautious(far.calibration(stock, informative and far.beats_chance(stock)))
+        calibrations[situation] = calibration
     description = (
         f"the mean of {main.settings['members']} sets of boosted trees on {len(main.settings['features'])} "
         f"features; for unlabelled blocks, validation chose {'a' if details.agreement else 'no'} second pass "
@@ -164,7 +162,15 @@ class _Lessons:
         matrix = self.matrix(view, buildings, same_point=False)
         return boosted.probabilities(committee, matrix, self.folds[buildings]), situations(matrix)
 
-    def traveller(self, names: list[str], buildings: Ints, weights: Floats) -> tuple[Fitted, Hidden]:
+    def travellers(self, buildings: Ints, weights: Floats) -> dict[str, tuple[Fitted, Hidden]]:
+        """The `portable` committee and, if that reads a context layer, a `bare` one that reads none."""
+        context = {name for layer in self.details.layers.values() for name in layer}
+        portable = new_region.portable(self.names)
+        bare = [name for name in portable if name not in context]
+        wanted = {"portable": portable} | ({"bare": bare} if bare != portable else {})
+        return {name: self._traveller(features, buildings, weights) for name, features in wanted.items()}
+
+    def _traveller(self, names: list[str], buildings: Ints, weights: Floats) -> tuple[Fitted, Hidden]:
         """A committee that needs no labels nearby, and how it fares far from what each member learned."""
         stock, folds = self.stock, far_folds(self.stock)
         drawn, stands_for = sample(self.interest[stock.labelled], PORTABLE_ROWS)

@@ -18,6 +18,7 @@ from typolith.gis.parts import parts_of, write_parts
 from typolith.gis.shapes import as_written
 from typolith.gis.wkt import to_wkt
 from typolith.tables import write_csv
+from typolith.threads import meanwhile
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -32,12 +33,9 @@ def write_predictions(extract: BuildingExtract, table: pd.DataFrame, results: Pa
     """Write one row per input row. For `gpkg` that is GeoParquet, which the last stage converts."""
     schema = pa.Schema.from_pandas(table, preserve_index=False)
     answers = (pa.Table.from_pandas(table.iloc[part], schema) for part in parts_of(len(table)))
-    write_parts(answers, results / ANSWERS)
-    parts = beside_input(extract, table)
-    if format == "csv":
-        write_layer_csv(parts, results / f"{PREDICTIONS}.csv")
-    else:
-        write_layer_parquet(parts, results / f"{PREDICTIONS}.parquet")
+    write, suffix = (write_layer_csv, "csv") if format == "csv" else (write_layer_parquet, "parquet")
+    with meanwhile(write_parts, answers, results / ANSWERS):
+        write(beside_input(extract, table), results / f"{PREDICTIONS}.{suffix}")
 
 
 def read_answers(results: Path) -> pd.DataFrame:
