@@ -24,7 +24,7 @@ USUAL_MIXES = {
 """The weights of EXPERTS before a job's own validation moves them."""
 
 PRIORS: dict[str, Prior] = {
-    NEW_TYPE: {"bias": (-0.5, 0.7), "odds": (0.9, 0.12), "likeness": (1.1, 0.25), "kernel": (0.4, 0.3)},
+    NEW_TYPE: {"bias": (-0.5, 0.7), "odds": (0.75, 0.12), "high_odds": (0.8, 0.1), "likeness": (1.1, 0.25)},
     KNOWN_TYPE: {"bias": (0.3, 0.7), "odds": (0.75, 0.2), "likeness": (1.0, 0.4), "disagreeing": (-0.3, 0.2)},
     NEW_PROJECT: {"bias": (0.7, 0.3), "odds": (0.4, 0.05), "likeness": (0.3, 0.1), "kernel": (2.1, 0.2)},
 }
@@ -39,11 +39,17 @@ def situations(known: Mask, types: pd.Series, files: Ints, trained_on: Mask) -> 
     return np.select([~familiar, known], [SITUATIONS.index(NEW_PROJECT), SITUATIONS.index(KNOWN_TYPE)], 0)
 
 
+def odds_signals(probabilities: Floats) -> Signals:
+    """Middling odds often go to a near miss, or to a category that training lacks. High ones seldom do."""
+    odds = log_odds(probabilities)
+    return {"odds": odds, "high_odds": np.maximum(odds - 3, 0)}
+
+
 def signals(probabilities: Floats, votes: Votes, type_labels: Floats) -> Signals:
     """The evidence for each first choice. `type_labels` counts the labels of each row's type, by class."""
     rows, choice = np.arange(len(probabilities)), probabilities.argmax(axis=1)
     return {
-        "odds": log_odds(probabilities),
+        **odds_signals(probabilities),
         "likeness": 4 * (votes.nearest[rows, choice] - 0.7),
         "kernel": 2 * (votes.scores[rows, choice, EXPERTS.index("kernel")] - 0.5),
         "disagreeing": np.log1p(np.minimum(type_labels.sum(axis=1) - type_labels[rows, choice], 20)),

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from typolith.bim.situations import NEW_PROJECT, USUAL_MIXES, signals
+from typolith.bim.situations import NEW_PROJECT, USUAL_MIXES, odds_signals, signals
 from typolith.learn.blend import mixed
 from typolith.learn.blend_training import Trainer, best_mix
-from typolith.learn.calibration import Calibration, Prior, Signals, calibrate, log_odds
+from typolith.learn.calibration import Calibration, Prior, Signals, calibrate
 from typolith.learn.experts import Votes, joined
 from typolith.learn.features import Floats, Ints, Mask
 from typolith.learn.metrics import confusion, coverage_curve, score, weighted_f1
@@ -52,7 +52,7 @@ class Trial:
 def parent_signals(evidence: Signals, probabilities: Floats, parents: Ints) -> Signals:
     """The signals for the first choice's parent, whose odds are those of all its children."""
     siblings = parents == parents[probabilities.argmax(axis=1), None]
-    return {**evidence, "odds": log_odds((probabilities * siblings).sum(axis=1, keepdims=True))}
+    return {**evidence, **odds_signals((probabilities * siblings).sum(axis=1, keepdims=True))}
 
 
 def type_folds(trainer: Trainer) -> list[Ints]:
