@@ -27,6 +27,7 @@ from typolith.gis.stacking import Stack
 from typolith.gis.tiles import Footprints, Tile, tiles
 from typolith.progress import Advance, Progress
 from typolith.spec import OccupancySpec
+from typolith.threads import map_threads
 from typolith.wording import listed
 
 
@@ -218,24 +219,25 @@ class _Collection:
         if self.measures:
             kept = Numbers(earlier.parted(names.MEASURES), pd.DataFrame()) if earlier else None
             parts = enumerate(parts_of(len(self.centres)))
-            _write((self._measures_of(*part, kept) for part in parts), self.folder / names.MEASURES)
+            _write((self._measures_of(*part, kept) for part in parts), self.folder / names.MEASURES, "none")
         self.manifest.save(self.folder)
 
     def _shelve(self, measures: pd.DataFrame, rows: np.ndarray) -> None:
         self.tiled_names, order = list(measures), np.argsort(rows)
-        values, rows = np.empty((len(self.tiled_names), len(rows)), np.float32), rows[order]
-        for (_, cells), ordered in zip(measures.items(), values, strict=True):
-            ordered[:] = cells.to_numpy()[order]
+        values = map_threads(lambda cells: cells[order], [cells.to_numpy() for _, cells in measures.items()])
+        rows = rows[order]
         for number, part in enumerate(parts_of(len(self.centres))):
             start, stop = np.searchsorted(rows, [part.start, part.stop])
             if start < stop:
-                self.tiled.put(number, (rows[start:stop] - part.start, values[:, start:stop]), stop - start)
+                piece = rows[start:stop] - part.start, [cells[start:stop] for cells in values]
+                self.tiled.put(number, piece, stop - start)
 
     def _measures_of(self, number: int, part: slice, kept: Numbers | None) -> pa.Table:
         rows = np.arange(part.start, part.stop)
         tiled = np.full((len(self.tiled_names), len(rows)), np.nan, np.float32)
         for within, values in self.tiled.take(number):
-            tiled[:, within if len(within) < len(rows) else slice(None)] = values
+            for column, cells in zip(tiled, values, strict=True):
+                column[within if len(within) < len(rows) else slice(None)] = cells
         columns = dict(zip(kept, kept.matrix(list(kept), rows).T, strict=True)) if kept else {}
         columns |= dict(zip(self.tiled_names, tiled, strict=True))
         columns |= {name: values[part] for name, values in self.measures.items()}
@@ -276,6 +278,6 @@ class _Collection:
         self.manifest.notes[context] = (notes or []) + ([] if covered.all() else [partly])
 
 
-def _write(parts: Iterable[pa.Table], path: Path) -> None:
+def _write(parts: Iterable[pa.Table], path: Path, compression: str = "lz4") -> None:
     # Floats and geometry do not repeat, so dictionaries and statistics would only cost time.
-    write_parts(parts, path, use_dictionary=False, write_statistics=False, compression="lz4")
+    write_parts(parts, path, use_dictionary=False, write_statistics=False, compression=compression)

@@ -4,13 +4,12 @@ from enum import StrEnum
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from typolith.errors import InputError
 from typolith.gis.stock import Stock, squares
 from typolith.learn.features import Ints, Mask
 from typolith.learn.model import Model
-from typolith.summary import Record
 
 HOME_SQUARE = 3000.0
 """Metres. A model is at home in the squares that held a label, and in those that touch them."""
@@ -30,7 +29,7 @@ class Situation(StrEnum):
     BARE = "without the context layers"
 
 
-class Details(Record):
+class Details(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
     scheme: Literal["2", "3", "8", "own"]

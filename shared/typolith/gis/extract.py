@@ -11,12 +11,11 @@ from typing import Literal, Self
 
 import pandas as pd
 import pyarrow as pa
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from typolith.errors import InputError
 from typolith.gis.parts import PartedTable
 from typolith.stored import as_frame
-from typolith.summary import Record
 
 MANIFEST = "buildings.json"
 ROWS = "rows.parquet"
@@ -31,7 +30,7 @@ TABLES = (ROWS, PLACES, MEASURES, JOINED, MATCHES, FLOOD, FLOOD_ZONES)
 Context = Literal["osm", "roads", "impervious", "acs", "cbp"]
 
 
-class Manifest(Record):
+class Manifest(BaseModel):
     format_version: Literal[1] = 1
     files: list[str]
     """The input files' base names. Each is one region."""

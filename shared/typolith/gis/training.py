@@ -21,7 +21,7 @@ from typolith.learn.features import Features, Floats, Ints
 from typolith.learn.learner import Fitted
 from typolith.progress import Advance
 from typolith.summary import Score
-from typolith.threads import meanwhile
+from typolith.threads import map_threads, meanwhile
 
 VIEWS = (Situation.NEAR, Situation.BLOCK, Situation.ALONE)
 """Of the neighbours' labels: all in view, those of the building's fold hidden, and all hidden."""
@@ -55,7 +55,8 @@ def train_auto(
     with meanwhile(lessons.travellers, buildings, weights) as travellers:
         main = lessons.committee(stock.labelled)
         advance(0.6)
-        seen = {view: lessons.judge(main, view, buildings) for view in VIEWS}
+        judged = map_threads(lambda view: lessons.judge(main, view, buildings), VIEWS)
+    seen = dict(zip(VIEWS, judged, strict=True))
     details = _tuned(stock, details, buildings, weights, {view: found[0] for view, found in seen.items()})
     hidden = {view: _decided(stock, details, view, buildings, weights, seen[view][0]) for view in seen}
     informative = hidden[Situation.NEAR].beats_chance(stock) or hidden[Situation.BLOCK].beats_chance(stock)

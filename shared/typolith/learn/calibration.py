@@ -9,10 +9,9 @@ from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
-from pydantic import ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from typolith.learn.features import Floats, Ints
-from typolith.summary import Record
 
 Signals = Mapping[str, Floats]
 """Named evidence about each row's prediction, on scales of about one. "bias" is added."""
@@ -27,7 +26,7 @@ CLASS_SPREAD = 0.5
 LEAST_KAPPA = 0.15
 
 
-class Calibration(Record):
+class Calibration(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
     signals: list[str]

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, StringConstraints, TypeAdapter
+from pydantic import BaseModel, Field, StringConstraints, TypeAdapter
 
 from typolith.errors import InputError
 from typolith.learn.calibration import Calibration
@@ -28,7 +28,7 @@ MAX_PARTS = 8
 PartName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,80}$")]
 
 
-class ModelInfo(Record):
+class ModelInfo(BaseModel):
     kind: Kind
     classes: dict[str, str] = Field(min_length=2, max_length=10_000)
     """Each class and its title, in the order of the probabilities."""
