@@ -5,7 +5,7 @@ RUN = $(UV) run --locked
 APP = services/typolith_gateway/static/index.html
 HAS_NPM = $(shell command -v npm)
 
-.PHONY: demo test test-install chaos test-localstack images deploy lint web wheel uv
+.PHONY: demo bench test test-install chaos test-localstack images deploy lint web wheel uv
 
 demo: uv
 	$(RUN) --no-dev typolith demo
@@ -15,6 +15,10 @@ test: uv $(if $(HAS_NPM),web)
 
 test-install: uv
 	$(RUN) pytest -m install -n 2 tests/system/test_install.py
+
+# make bench REAL=folder SECTIONS="start peers"
+bench: uv
+	$(RUN) python benchmarks/bench.py $(SECTIONS) $(if $(REAL),--real $(REAL))
 
 chaos: uv
 	$(RUN) pytest -m chaos -n 2 -rP tests/system/test_chaos.py
