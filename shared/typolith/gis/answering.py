@@ -57,8 +57,8 @@ def answer(stock: Stock, model: Model, details: Details) -> Answers:
     favour = np.zeros(len(stock))
     if model.fitted["main"].learner == "boosted":
         away = answers.situations >= AWAY
-        _at_home(stock, model, details, np.flatnonzero(~away), answers)
         _away(stock, model, details, np.flatnonzero(away), answers)
+        _at_home(stock, model, details, np.flatnonzero(~away), answers)
         favour = np.select(
             [away, answers.situations == NEAR], [new_region.FAVOUR, NEAR_FAVOUR], details.favour
         )

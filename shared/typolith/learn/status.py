@@ -32,12 +32,14 @@ def surest(confidence: Floats, classes: Ints, groups: Ints, precision: float) ->
     >>> surest(np.array([0.99, 0.93, 0.88, 0.93]), np.array([0, 0, 0, 1]), np.arange(4), 0.95).tolist()
     [True, True, False, False]
     """
-    rows = pd.DataFrame({"class_": classes, "confidence": confidence, "group": groups, "row": 1.0})
-    rows["copy"] = 1 / rows.groupby(["class_", "group"]).row.transform("size")
-    spare = rows[["row", "copy"]].mul(confidence - precision, axis="index")
-    spare = spare.groupby([rows.class_, -rows.confidence]).sum().groupby(level=0).cumsum()
-    met = (spare.min(axis="columns") > -1e-9).reindex(pd.MultiIndex.from_arrays([classes, -confidence]))
-    return met.to_numpy(bool) & (1 - confidence <= 3 * (1 - precision) + 1e-9)
+    met = np.zeros(len(confidence), bool)
+    for class_ in np.unique(classes):
+        rows = np.flatnonzero(classes == class_)
+        group = pd.factorize(groups[rows])[0]
+        level, spare = np.unique(-confidence[rows], return_inverse=True)[1], confidence[rows] - precision
+        by_rows, by_groups = (np.bincount(level, each).cumsum() for each in (spare, spare / np.bincount(group)[group]))
+        met[rows] = (np.minimum(by_rows, by_groups) > -1e-9)[level]
+    return met & (1 - confidence <= 3 * (1 - precision) + 1e-9)
 
 
 def statuses(labelled: Mask, suspect: Mask, accepted: Mask, skipped: Mask) -> ExtensionArray:
