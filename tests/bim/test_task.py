@@ -76,6 +76,15 @@ def test_the_wrong_labels_and_no_others_are_suspect(building, outcome):
     assert table.predicted[wrong].equals(building.truth[wrong])
 
 
+def test_scattered_wrong_labels_do_not_count_as_types_in_validation(building, outcome):
+    labels = outcome.table.label.copy()
+    copies = labels.dropna().groupby(outcome.table.group).filter(lambda rows: len(rows) > 8)
+    wrong = copies.sample(20, random_state=0).index
+    labels[wrong] = np.random.default_rng(0).choice(list(outcome.model.info.classes), len(wrong))
+    noisy, clean = (each.summary.validation[0].weighted_f1 for each in (building.solve(labels), outcome))
+    assert noisy > clean - 0.1
+
+
 def test_a_category_that_was_never_labelled_goes_to_review(building, outcome):
     unseen = ~building.truth.isin(outcome.model.info.classes)
     assert set(outcome.table.status[unseen]) == {"review"}

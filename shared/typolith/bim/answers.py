@@ -55,22 +55,31 @@ def answer(
 ) -> Answers:
     own_type = type_labels(model.model.tables["types"], kinship.types, len(model.classes))
     situation = situations(own_type.any(axis=1), kinship.types, kinship.files, trained_on)
-    votes = model.blend.votes(features)
+    # A matrix product rounds a row by its position, so positions must not depend on the input's order.
+    votes = model.blend.votes(features.take(kinship.order)).take(np.argsort(kinship.order))
     if paper_features is None:
         mixes = np.array([model.blend.settings.mixes[name] for name in SITUATIONS])
         prediction = Prediction(mixed(votes, mixes[situation]))
-        evidence = signals(prediction.probabilities, votes, own_type)
+        as_new_type = mixed(votes, mixes[SITUATIONS.index(NEW_TYPE)])
+        readings = [
+            (each, signals(each, votes, own_type)) for each in (prediction.probabilities, as_new_type)
+        ]
     else:
         prediction = predict(model.model.fitted["main"], paper_features)
-        evidence = {"odds": log_odds(prediction.probabilities)}
+        readings = [(prediction.probabilities, {"odds": log_odds(prediction.probabilities)})] * 2
     choice, calibrations = prediction.probabilities.argmax(axis=1), model.model.info.calibrations
-    confidence = _confidence([calibrations[name] for name in SITUATIONS], situation, evidence, choice)
+    of_classes = [(evidence, each.argmax(axis=1)) for each, evidence in readings]
+    confidence = _confidence([calibrations[name] for name in SITUATIONS], situation, *of_classes)
     parent_confidence = np.zeros(len(choice))
     if all(PARENT + name in calibrations for name in SITUATIONS):
         parents = parent_numbers(model.classes, model.details.parents)
-        evidence = parent_signals(evidence, prediction.probabilities, parents)
-        of_parents = [calibrations[PARENT + name] for name in SITUATIONS]
-        parent_confidence = _confidence(of_parents, situation, evidence, parents[choice])
+        of_parents = [
+            (parent_signals(evidence, each, parents), parents[each.argmax(axis=1)])
+            for each, evidence in readings
+        ]
+        parent_confidence = _confidence(
+            [calibrations[PARENT + name] for name in SITUATIONS], situation, *of_parents
+        )
     informative = np.array([calibrations[name].informative for name in SITUATIONS])[situation]
     labelled = kinship.kinds.map(model.details.kinds).fillna(0)
     rare = (labelled < RARE_SHARE * kinship.kinds.map(kinship.kinds.value_counts())).to_numpy()
@@ -80,14 +89,18 @@ def answer(
     )
 
 
-def _confidence(calibrations: list[Calibration], situation: Ints, evidence: Signals, choice: Ints) -> Floats:
-    """`calibrations` are those of SITUATIONS."""
-    by_situation = dict(
-        zip(SITUATIONS, (each.confidence(evidence, choice) for each in calibrations), strict=True)
-    )
+def _confidence(
+    calibrations: list[Calibration],
+    situation: Ints,
+    own: tuple[Signals, Ints],
+    as_new_type: tuple[Signals, Ints],
+) -> Floats:
+    """From the calibrations of SITUATIONS, and the signals and choices of two mixes of the experts."""
+    confidence = np.choose(situation, [each.confidence(*own) for each in calibrations])
     # A new project is never easier than new types, whose validation knows how many categories are missing.
-    by_situation[NEW_PROJECT] = np.minimum(by_situation[NEW_PROJECT], by_situation[NEW_TYPE])
-    return np.choose(situation, list(by_situation.values()))
+    ceiling = calibrations[SITUATIONS.index(NEW_TYPE)].confidence(*as_new_type)
+    ceiling = np.where(own[1] == as_new_type[1], ceiling, np.minimum(ceiling, (1 - ceiling).round(4)))
+    return np.where(situation == SITUATIONS.index(NEW_PROJECT), np.minimum(confidence, ceiling), confidence)
 
 
 def next_choices(answers: Answers, classes: list[str]) -> dict[str, pd.Series | Floats]:

@@ -12,7 +12,8 @@ from typolith.learn.features import Floats, Ints
 
 TRAILING_NUMBER = r"[-:#_ .]*\d{3,}$"
 MOST_OF_A_TYPE = 60
-"""Examples kept of one type with one label, unless the type has other labels too."""
+MORE_FOR_EACH_RIVAL = 10
+"""Examples kept of one type with one label, and more for each element of the type with another label."""
 MOST_OF_A_SHAPE = 12
 MOST_EXAMPLES = 8000
 
@@ -55,10 +56,13 @@ class Kinship:
             {"family": self.families[rows], "target": targets[rows], "shape": self.shapes[rows]}
         )
         table["copy"] = table.groupby(["family", "target", "shape"]).cumcount()
+        by_family, by_label = (
+            table.groupby(keys).target.transform("size") for keys in ("family", ["family", "target"])
+        )
+        room = MOST_OF_A_TYPE + MORE_FOR_EACH_RIVAL * (by_family - by_label)
         table = table[table["copy"] < MOST_OF_A_SHAPE].sort_values("copy", kind="stable")
         place = table.groupby(["family", "target"]).cumcount()
-        mixed = table.groupby("family").target.transform("nunique") > 1
-        place = place[(place < MOST_OF_A_TYPE) | mixed]
+        place = place[place < room[place.index]]
         return rows[np.sort(place.sort_values(kind="stable").index[:MOST_EXAMPLES])]
 
     def stands_for(self, examples: Ints, targets: Ints) -> Floats:

@@ -109,6 +109,9 @@ def _blend(
     own_type[np.arange(len(rows)), targets] -= 1
     stands_for = lesson.kinship.stands_for(rows, lesson.targets)
     members, left_out = audited(trainer, lesson.confirmed[rows], stands_for, own_type.any(axis=1))
+    # A label that was set aside counts as its share of its type, and not as a type of its own.
+    aside = np.setdiff1d(np.arange(len(rows)), members)
+    trainer.weights[aside] = (stands_for / np.bincount(trainer.groups, stands_for)[trainer.groups])[aside]
     advance(0.3)
     copies = np.flatnonzero(own_type.any(axis=1))
     hidden = {
