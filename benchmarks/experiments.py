@@ -20,8 +20,8 @@ TASKS = {
     "bimcollab_arch": "system:NL/SfB (4 cijfers)",
 }
 SIZES = (
-    *("aalseth_lane", "duplex_arch", "lantern_hollow", "prototipo2016"),
-    *("schep_root_roof", "schep_struct_revit", "ventilation_pl", "whale_large"),
+    *("aalseth_lane", "bimcollab_mep", "rfi_track_04", "schep_linden_frames"),
+    *("schep_multicom_precast", "schep_root_windows", "schep_struct_revit", "whale_large"),
 )
 ACCURACY = ["categories", "label_consistency", "random_f1", "f1", "collection_cpu_seconds", "ml_cpu_seconds"]
 SIZE = ["rows", "distinct_shapes", "triangles", "collection_cpu_seconds", "ml_cpu_seconds"]
@@ -39,7 +39,7 @@ def accuracy(models: Path, out: Path) -> None:
     for name in TASKS:
         show(f"{name}, auto", study(models, out, name, vary="inputs,level,trust"), ACCURACY)
         grid = {"resolutions": [12, 24, 32], "dictionaries": [25, 200, 800]}
-        vary = "inputs,resolution,dictionary" + ",level,trust" * (name == "schep_struct_revit")
+        vary = "inputs,resolution,dictionary" + ",level,trust" * (name == "bimcollab_arch")
         show(
             f"{name}, voxnet",
             study(models, out, name, learner="voxnet", vary=vary, folds=1, **grid),
@@ -51,7 +51,7 @@ def size(models: Path, out: Path) -> None:
     files = [models / f"{name}.ifczip" for name in SIZES]
     for learner in ("auto", "voxnet"):
         table = typolith.study(
-            files, out / "size", "size", 1, label="ifc-class", learner=learner, resolution=12
+            files, out / "size", "size", 1, label="ifc-class", learner=learner, resolution=16
         )
         alone = table[table["value"].str.endswith("alone")]
         show(f"Model size, {learner}", alone, SIZE)
@@ -70,5 +70,5 @@ if __name__ == "__main__":
     parser.add_argument("out", type=Path)
     parser.add_argument("--threads", action="store_true")
     options = parser.parse_args()
-    for experiment in [threads] if options.threads else [accuracy, size]:
+    for experiment in [threads] if options.threads else [size, accuracy]:
         experiment(options.models, options.out)
