@@ -37,7 +37,9 @@ def surest(confidence: Floats, classes: Ints, groups: Ints, precision: float) ->
         rows = np.flatnonzero(classes == class_)
         group = pd.factorize(groups[rows])[0]
         level, spare = np.unique(-confidence[rows], return_inverse=True)[1], confidence[rows] - precision
-        by_rows, by_groups = (np.bincount(level, each).cumsum() for each in (spare, spare / np.bincount(group)[group]))
+        by_rows, by_groups = (
+            np.bincount(level, each).cumsum() for each in (spare, spare / np.bincount(group)[group])
+        )
         met[rows] = (np.minimum(by_rows, by_groups) > -1e-9)[level]
     return met & (1 - confidence <= 3 * (1 - precision) + 1e-9)
 
