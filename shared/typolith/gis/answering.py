@@ -1,5 +1,6 @@
 """Predict every building with a saved model, each by the learner and calibration that suit its situation."""
 
+from copy import copy
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -103,7 +104,7 @@ def _at_home(stock: Stock, model: Model, details: Details, buildings: Ints, answ
     names = committee.settings["features"]
     if names[: len(from_labels)] != from_labels:
         raise damaged("features")
-    known = KnownLabels.of(stock, stock.labelled, shares)
+    known = KnownLabels.of(copy(stock), stock.labelled, shares)  # what it caches is large, and goes with it
     # A labelled building is judged by the member that never saw its block.
     members = np.where(stock.targets >= 0, details.fold_of(stock), boosted.ALL)
 

@@ -24,6 +24,13 @@ def parts_of(count: int) -> list[slice]:
     return chunks(count, PART_ROWS)
 
 
+def give_back_memory(rows: int) -> None:
+    """The allocators keep what many parts have freed, though the large arrays that follow cannot use it."""
+    if rows > PART_ROWS:
+        pa.default_memory_pool().release_unused()
+        pa.system_memory_pool().release_unused()  # numpy's too
+
+
 class PartedTable:
     """A Parquet file that Typolith wrote. Index it for a column, and iterate for its parts."""
 

@@ -21,6 +21,7 @@ from typolith.gis.next_buildings import next_buildings, ranking
 from typolith.gis.notes import job_notes, usual_ranges
 from typolith.gis.numbers import Numbers
 from typolith.gis.paper_training import paper_features, train_paper
+from typolith.gis.parts import give_back_memory
 from typolith.gis.stock import Stock
 from typolith.gis.training import train_auto
 from typolith.gis.validation import block_metres
@@ -110,6 +111,7 @@ class BuildingTask:
 
     def write(self, outcome: Outcome, results: Path) -> None:
         write_predictions(self.extract, outcome.table, results, self.spec.format)
+        give_back_memory(len(outcome.table))
 
     @cached_property
     def _chosen(self) -> BuildingLabels:
@@ -134,6 +136,7 @@ class BuildingTask:
         )
 
     def _stock(self, labels: pd.Series, more: pd.DataFrame, classes: list[str] | None = None) -> Stock:
+        give_back_memory(len(labels))
         numbers = Numbers(self.extract.parted(MEASURES), more)
         return Stock.of(self.extract.places, numbers, labels, classes or self._classes(labels))
 
@@ -170,10 +173,11 @@ class BuildingTask:
         details, classes = Details.of(model), list(model.info.classes)
         with self.progress.phase("Predicting"):
             answers = answer(stock, model, details)
+            give_back_memory(len(stock))
             verdicts = judge(stock, answers, details, self.spec)
-            notes = self.extract.notes + notes + job_notes(stock, model, details, answers, verdicts)
             with meanwhile(next_buildings, stock, np.flatnonzero(verdicts.status == "review")) as picks:
-                table = self._table(stock, model, labels, answers, verdicts)
+                notes = self.extract.notes + notes + job_notes(stock, model, details, answers, verdicts)
+            table = self._table(stock, model, labels, answers, verdicts)
             tables, flood = {"next_labels": ranking(stock, *picks(), table)}, []
             if self.extract.flood is not None:
                 tables["flood"] = flood_totals(stock, answers, verdicts, self.extract.flood, classes)

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
 
 from typolith import colours
-from typolith.gis.extract import MEASURES, BuildingExtract
+from typolith.gis.extract import MEASURES, PLACES, BuildingExtract
 from typolith.learn.task import Outcome
 from typolith.report.maps import Frame
 
@@ -24,8 +23,10 @@ STATUS_PALETTE = colours.STATUS | {"given": FAINT}
 def building_content(outcome: Outcome, extract_folder: Path, classes: list[dict[str, Any]]) -> dict[str, Any]:
     extract = BuildingExtract.load(extract_folder)
     table = outcome.table.reset_index(drop=True)
-    areas = pq.ParquetFile(extract_folder / MEASURES).read(["area"])["area"]  # of some 130 columns
-    places = extract.places.assign(area=areas.to_numpy())
+    sources = {"longitude": PLACES, "latitude": PLACES, "region": PLACES, "area": MEASURES}
+    places = pd.DataFrame(
+        {name: extract.parted(file)[name].to_numpy() for name, file in sources.items()}, copy=False
+    )
     palette = colours.class_colours(entry["name"] for entry in classes[:MOST_COLOURS])
 
     def listed(rows: pd.DataFrame) -> list[dict[str, Any]]:
@@ -41,7 +42,7 @@ def building_content(outcome: Outcome, extract_folder: Path, classes: list[dict[
 
     suspect = table.loc[table["status"] == "suspect", ["confidence"]].nlargest(MOST_ROWS, "confidence")
     review = (
-        table.loc[table["status"] == "review"]
+        table.loc[table["status"] == "review", ["predicted", "reason", "confidence"]]
         .groupby(["predicted", "reason"])["confidence"]
         .agg(["size", "median"])
     )
@@ -67,18 +68,18 @@ def _regions(
     extract: BuildingExtract, places: pd.DataFrame, table: pd.DataFrame, palette: dict[str, str]
 ) -> list[dict[str, Any]]:
     """The maps of the first few input files."""
-    kinds = pd.Index(list(palette)).get_indexer(table["label"].fillna(table["predicted"])) + 2
+    kinds = _positions(table["label"].fillna(table["predicted"]), list(palette)) + 2
     kinds[(table["status"] == "review").to_numpy()] = 1
     layers = {
         "classes": (kinds, [FAINT, UNSURE, *palette.values()]),
         "statuses": (
-            pd.Index(list(STATUS_PALETTE)).get_indexer(table["status"]),
+            _positions(table["status"], list(STATUS_PALETTE)),
             list(STATUS_PALETTE.values()),
         ),
     }
     if extract.flood is not None:
         layers["flood"] = (kinds * (extract.flood == "in").to_numpy(), layers["classes"][1])
-    longitude, latitude, area = (places[name].to_numpy(float) for name in ("longitude", "latitude", "area"))
+    longitude, latitude, area = (places[name].to_numpy() for name in ("longitude", "latitude", "area"))
     regions = []
     for region, name in enumerate(extract.manifest.files[:MOST_MAPS]):
         rows = np.flatnonzero((places["region"].to_numpy() == region) & np.isfinite(longitude))
@@ -91,6 +92,12 @@ def _regions(
             }
             regions.append({"name": name, "frame": frame, "zones": _zones(extract, frame)} | pictures)
     return regions
+
+
+def _positions(cells: pd.Series, names: list[str]) -> np.ndarray:
+    """Of each cell among the names, or -1."""
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    return pd.Index(names).get_indexer(distinct).astype(np.int8)[codes]
 
 
 def _zones(extract: BuildingExtract, frame: Frame) -> list[str]:

@@ -43,7 +43,7 @@ class Frame:
         per_degree = METRES_PER_DEGREE / self.metres_per_pixel
         x = _east_of(self.longitude, longitude) * per_degree * np.cos(np.radians(self.latitude))
         y = (self.latitude - latitude) * per_degree
-        return (x + self.width / 2).round().astype(int), (y + self.height / 2).round().astype(int)
+        return (x + self.width / 2).round().astype(np.int32), (y + self.height / 2).round().astype(np.int32)
 
     @property
     def scale_bar(self) -> tuple[str, float]:
@@ -56,14 +56,14 @@ class Frame:
     def picture(self, x: Ints, y: Ints, areas: Floats, kinds: Ints, colours: Sequence[str]) -> bytes:
         """A PNG with a square for each building, in the colour of its kind. Later kinds lie on top."""
         least = 2 if len(x) > 20_000 else 3 if len(x) > 2000 else 5
-        sides = np.clip(np.sqrt(np.nan_to_num(areas)) / self.metres_per_pixel, least, 24).astype(int)
+        sides = np.clip(np.sqrt(np.nan_to_num(areas)) / self.metres_per_pixel, least, 24).astype(np.int8)
         inside = (x >= 0) & (x < self.width) & (y >= 0) & (y < self.height)
         canvas = np.zeros((self.height + 24, self.width + 24), np.uint8)
         cells, stride = canvas.ravel(), canvas.shape[1]
         for kind in np.unique(kinds):
             rows = np.flatnonzero(inside & (kinds == kind))
             for side in np.unique(sides[rows]):
-                same, steps = rows[sides[rows] == side], np.arange(side) + 12 - side // 2
+                same, steps = rows[sides[rows] == side], np.arange(side, dtype=np.int32) + 12 - side // 2
                 cells[(y[same] * stride + x[same])[:, None] + (steps[:, None] * stride + steps).ravel()] = (
                     kind + 1
                 )
