@@ -30,6 +30,7 @@ MOST_MEDIAN_ERROR, LEAST_KEPT = 0.3, 0.9
 DUPLEX = "bim/duplex_arch.ifczip --label layer"
 ARCH = "bim/bimcollab_arch.ifczip --label 'system:NL/SfB (4 cijfers)'"
 REVIT = "bim/schep_struct_revit.ifczip --label 'property:Identity Data.Keynote'"
+FRAMES = "bim/schep_linden_frames.ifczip --label 'property:Tekla Common.Class'"
 HOUSE = "bim/aalseth_lane.ifczip --label ifc-class"
 BEACH = "gis/fort_myers.parquet"
 TOWN = "SCRATCH/synthetic_town.parquet"
@@ -72,9 +73,9 @@ FITTED = [
     ALPS,
     "gis/chesapeake.parquet",
     "gis/chesapeake.parquet --model LAST/model",
-    "gis/chesapeake.parquet --learner forest",
-    *(f"{TOWN} --learner {name}" for name in ("one-vs-rest", "one-vs-one")),
+    *(f"gis/chesapeake.parquet --learner {name}" for name in ("forest", "one-vs-rest", "one-vs-one")),
     VILLAGE,
+    f"{VILLAGE} --model LAST/model",
     *(f"{VILLAGE} --learner {name}" for name in ("network", "bayesian")),
 ]
 # Each with the options of its quickest form.
@@ -87,10 +88,14 @@ HELD_OUT = {
     "bim/renga_house.ifczip --label ifc-class": "",
     "bim/pcert_bridge.ifczip --label ifc-class": "",
     "bim/rfi_track_04.ifczip --label ifc-class": "",
-    "bim/schep_linden_frames.ifczip --label 'property:Tekla Common.Class'": "",
+    FRAMES: "",
     "bim/samplehouse_ifc4.ifczip --label ifc-class --learner forest": "",
     "bim/prototipo2016.ifczip --label layer --learner voxnet": "--resolution 12",
     "bim/lantern_hollow.ifczip --label ifc-class --learner voxnet": "--resolution 12",
+    "bim/bimcollab_mep.ifczip --label layer --learner voxnet": "--resolution 12",
+    "bim/bimcollab_struct.ifczip --label ifc-class --learner voxnet": "--resolution 12",
+    f"{FRAMES} --learner voxnet": "--resolution 12",
+    "bim/renga_house.ifczip --label ifc-class --learner network": "",
     "gis/pikesville.parquet --osm gis/pikesville.osm.pbf": "",
     "gis/imperial.parquet": "",
     "gis/atlantic.parquet": "",
@@ -138,7 +143,9 @@ def fit(bench: Bench) -> None:
         kind = kind if job.startswith("LAST") else kind_of(job)
         seconds, qoa = bench.run(job, kind)
         assert qoa
-        records.append(qoa)
+        # IFC classes and synthetic labels are easier than users' own, so only their time counts.
+        is_easy = "ifc-class" in job or "SCRATCH" in job
+        records.append(qoa.model_copy(update={"accuracy": []}) if is_easy else qoa)
         starts.append(seconds - qoa.seconds)
         probes.append(probe())
         print(f"{seconds:6.1f} s  {job}", flush=True)
@@ -151,7 +158,7 @@ def fit(bench: Bench) -> None:
 
 
 def test(bench: Bench) -> None:
-    errors, memory_errors, kept = [], [], []
+    errors, memory_errors, kept, refused = [], [], [], []
     print("estimate    took   limit    took")
     for (job, quickest), room in zip(HELD_OUT.items(), cycle(ROOM)):
         estimate = json.loads(bench.command("plan", job, "--json").stdout)["chosen"]
@@ -159,7 +166,9 @@ def test(bench: Bench) -> None:
         assert qoa
         errors.append(abs(estimate["seconds"] / seconds - 1))
         memory_errors.append(abs(estimate["peak_memory_mb"] / qoa.peak_memory_mb - 1))
-        limit = round(room * (bench.run(f"{job} {quickest}", kind_of(job))[0] if quickest else seconds), 1)
+        least = bench.run(f"{job} {quickest}", kind_of(job))[0] if quickest else seconds
+        refused.append("cannot be met" in bench.command("plan", job, "--max-seconds", least / 2).stderr)
+        limit = round(room * least, 1)
         limited, qoa = bench.run(f"{job} --max-seconds {limit}", kind_of(job))
         kept.append(qoa is not None and limited <= limit)
         outcome = (
@@ -174,6 +183,7 @@ def test(bench: Bench) -> None:
         f"Error of the memory estimate: median {median(memory_errors):.0%}, greatest {max(memory_errors):.0%}"
     )
     print(f"--max-seconds kept in {sum(kept)} of {len(kept)} runs; a refusal counts as a miss")
+    print(f"A limit of half the quickest time was refused at once in {sum(refused)} of {len(refused)} plans")
     sys.exit(median(errors) > MOST_MEDIAN_ERROR or sum(kept) < LEAST_KEPT * len(kept))
 
 

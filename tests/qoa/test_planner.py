@@ -52,6 +52,12 @@ def test_the_dictionary_shrinks_where_it_costs_time():
     assert make_plan(spec, workload(products=8), costs, Prices.load()).chosen.choice.dictionary == 50
 
 
+def test_a_limit_within_the_estimates_error_is_tried_with_a_warning():
+    made = plan(max_seconds=1.9)
+    assert (made.chosen.choice.learner, made.chosen.seconds) == ("forest", 2)
+    assert "may be missed" in made.doubts[0]
+
+
 def test_a_limit_out_of_reach_is_refused_with_the_least_that_would_do():
     with pytest.raises(InputError, match=r"--max-seconds 1\.5 cannot be met.*forest.*2\.0 s"):
         plan(max_seconds=1.5, max_cost=1)

@@ -52,6 +52,8 @@ class Estimate(Record):
     seconds: float
     cautious_seconds: float
     """What few runs should exceed."""
+    hopeful_share: float
+    """A lucky run takes this share of the estimate: one standard deviation less."""
     stage_seconds: dict[str, float]
     peak_memory_mb: float
     cost: float
@@ -111,18 +113,21 @@ class CostModel(Record):
         seconds: Terms = {}
         cautious: Terms = {}
         rates: Weights = {}
-        memories = []
+        memories, hopeful = [], self.start_seconds
         for stage, (name, terms) in workload.stages().items():
             formula = self.formulas[name]
             seconds[stage] = weighed(formula.seconds, terms) / formula.speed_up(formula.cores)
             cautious[stage] = seconds[stage] * math.exp(SPREADS_OF_CAUTION * formula.spread)
+            hopeful += seconds[stage] * math.exp(-formula.spread)
             memories.append(weighed(formula.memory_mb, terms))
             gpus = int(stage == "ml" and workload.choice.worker == "gpu")
             rates[stage] = prices.cheapest(formula.cores, memories[-1] * 1e6 / 2**30, gpus)[1] / 3600
         outlook = None if workload.choice.learner == SAVED else self.outlooks.get(workload.kind)
+        total = self.start_seconds + sum(seconds.values())
         return Estimate(
             choice=workload.choice,
-            seconds=round(self.start_seconds + sum(seconds.values()), 2),
+            seconds=round(total, 2),
+            hopeful_share=round(hopeful / max(total, 1e-9), 3),
             cautious_seconds=round(self.start_seconds + sum(cautious.values()), 2),
             stage_seconds={stage: round(value, 2) for stage, value in seconds.items()},
             peak_memory_mb=round(max(memories)),

@@ -128,7 +128,11 @@ def _choices(spec: ClassifySpec | OccupancySpec, gpus: bool) -> list[Choice]:
 
 def _choose(candidates: list[Estimate], limits: dict[Limit, float]) -> Estimate:
     """The most accurate that safely fits or, with --min-f1, the cheapest that is likely to reach it."""
-    possible = [each for each in candidates if not _exceeded(limits, each.seconds, each.cost)]
+    possible = [
+        each
+        for each in candidates
+        if not _exceeded(limits, each.seconds * each.hopeful_share, each.cost * each.hopeful_share)
+    ]
     if not possible:
         raise InputError(_refusal(candidates, limits))
     safe = [each for each in possible if not _exceeded(limits, each.cautious_seconds, each.cautious_cost)]
