@@ -20,3 +20,11 @@ def test_a_model_is_told_by_its_suffix_or_its_first_line(tmp_path):
     assert kind_of([tmp_path / "download", tmp_path / "model.smc"]) == "elements"
     with pytest.raises(InputError, match="one kind at a time"):
         kind_of([tmp_path / "download", tmp_path / "town.csv"])
+
+
+def test_a_model_is_found_in_a_zip_within_a_zip(tmp_path):
+    with zipfile.ZipFile(tmp_path / "inner.zip", "w") as archive:
+        archive.writestr("tower.ifc", "")
+    with zipfile.ZipFile(tmp_path / "outer.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.write(tmp_path / "inner.zip", "inner.zip")
+    assert kind_of([tmp_path / "outer.zip"]) == "elements"

@@ -11,7 +11,7 @@ from typolith.inspection import Inspection, LabelSource
 from typolith.jobs import stages
 from typolith.spec import OccupancySpec
 from typolith.wording import counted, listed
-from typolith_cli.terminal import printable, progress_bars
+from typolith_cli.terminal import note_lines, printable, progress_bars
 
 SHOWN = 4
 HELP = {name: field.description for name, field in OccupancySpec.model_fields.items()}
@@ -48,7 +48,7 @@ def _lines(found: Inspection) -> list[str]:
     for name, value in found.data_quality.items():
         figure = f"{value:.0%}" if name.startswith("share") else f"{value:,.0f}"
         lines.append(f"  {figure:>9} {name.removeprefix('share ')}")
-    notes = [textwrap.fill(f"Note: {note}", 100, subsequent_indent="  ") for note in found.notes]
+    notes = note_lines(found.notes)
     return [*lines, "", *notes] if notes else lines
 
 

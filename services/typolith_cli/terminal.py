@@ -49,10 +49,8 @@ def note_lines(notes: list[str]) -> list[str]:
 
 
 def print_summary(summary: Summary, out: Path) -> None:
-    lines = [
-        f"{sum(summary.statuses.values()):,} {summary.kind}, {len(summary.classes)} classes, "
-        f"labels from {summary.label_source or 'a table'}"
-    ]
+    origin = f"labels from {summary.label_source or 'a table'}" if summary.trained else "by a saved model"
+    lines = [f"{sum(summary.statuses.values()):,} {summary.kind}, {len(summary.classes)} classes, {origin}"]
     lines += [
         f"  {count:>9,} {status:<9}{MEANINGS[status].format(precision=100 * summary.precision)}"
         for status, count in summary.statuses.items()
@@ -60,7 +58,8 @@ def print_summary(summary: Summary, out: Path) -> None:
     ]
     lines.append(f"Learner: {summary.learner}")
     lines += [
-        f"Validated on {score.split}: weighted F1 {score.weighted_f1:.2f}, macro F1 {score.macro_f1:.2f}"
+        f"Model validated on {score.split}: "
+        f"weighted F1 {score.weighted_f1:.2f}, macro F1 {score.macro_f1:.2f}"
         for score in summary.validation
     ]
     lines += [

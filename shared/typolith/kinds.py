@@ -2,13 +2,16 @@
 
 import json
 import zipfile
+import zlib
 from collections.abc import Sequence
 from pathlib import Path, PurePath
-from typing import Any
+from typing import IO, Any
 
+from typolith.archives import MAX_NESTING, MAX_UNPACKED_BYTES
 from typolith.bim.inputs import OTHER_FORMATS
 from typolith.errors import InputError
 from typolith.spec import ClassifySpec, JobSpec, Kind, OccupancySpec, parse_spec
+from typolith.summary import extract_in
 
 MODEL_SUFFIXES = (".ifc", ".ifczip", *OTHER_FORMATS)
 
@@ -39,12 +42,33 @@ def _is_model(path: Path) -> bool:
         return True
     try:
         if path.is_dir():
-            extract = path / "extract" if (path / "extract").is_dir() else path
-            return json.loads((extract / "extract.json").read_bytes())["kind"] == "elements"
+            return json.loads((extract_in(path) / "extract.json").read_bytes())["kind"] == "elements"
         if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                return any(PurePath(name).suffix.lower() in MODEL_SUFFIXES for name in archive.namelist())
+            return _holds_model(path, MAX_NESTING)
         with path.open("rb") as file:
             return b"ISO-10303-21" in file.read(64)
-    except (OSError, ValueError, LookupError, TypeError, zipfile.BadZipFile):
+    except (
+        OSError,
+        ValueError,
+        LookupError,
+        TypeError,
+        RuntimeError,
+        EOFError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ):
         return False  # the footprint reader says what is wrong with it
+
+
+def _holds_model(file: Path | IO[bytes], depth: int) -> bool:
+    """Of the zips within a zip, only the first is looked into."""
+    with zipfile.ZipFile(file) as archive:
+        members = [member for member in archive.infolist() if not member.filename.startswith("__MACOSX")]
+        suffixes = [PurePath(member.filename).suffix.lower() for member in members]
+        if set(suffixes) & set(MODEL_SUFFIXES):
+            return True
+        inner = members[suffixes.index(".zip")] if ".zip" in suffixes and depth > 1 else None
+        if inner is None or inner.file_size > MAX_UNPACKED_BYTES:
+            return False
+        with archive.open(inner) as opened:
+            return _holds_model(opened, depth - 1)

@@ -11,6 +11,7 @@ from typolith.errors import InputError
 Kind = Literal["elements", "buildings"]
 Input = Literal["shape", "size", "text"]
 NETWORKS = ("voxnet", "network", "bayesian")
+TRAINING_OPTIONS = ("classes", "dictionary", "imbalance", "inputs", "learner", "use")
 Limit = Literal["max_seconds", "max_cost", "min_f1"]
 Imbalance = Literal["none", "nearmiss", "threshold", "weights", "focal"]
 
@@ -68,6 +69,12 @@ class JobSpec(BaseModel):
     @property
     def limits(self) -> dict[Limit, float]:
         return {limit: value for limit in get_args(Limit) if (value := getattr(self, limit)) is not None}
+
+    @property
+    def overruled(self) -> list[str]:
+        """The options that were given for training, although a saved model decides them."""
+        given = self.model_dump(exclude_defaults=True) if self.model else {}
+        return [f"--{name}" for name in TRAINING_OPTIONS if name in given]
 
     def paths(self) -> Iterator[Path]:
         """Every file and folder that the job reads."""

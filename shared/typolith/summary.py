@@ -20,6 +20,11 @@ MEANINGS: dict[Status, str] = {
 }
 
 
+def extract_in(folder: Path) -> Path:
+    """A results folder stands for the extract that it holds."""
+    return folder / "extract" if (folder / "extract").is_dir() else folder
+
+
 class Record(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
 
@@ -76,6 +81,8 @@ class Summary(Record):
     """What was fitted, in words."""
     classes: dict[str, str]
     """Each class and its title, which may be empty."""
+    occupancy_scheme: Literal["2", "3", "8", "own"] | None = None
+    """The --classes that a model of buildings was trained with."""
     precision: float
     statuses: dict[Status, int]
     notes: list[str] = []

@@ -60,13 +60,11 @@ def test_the_tables_of_a_federated_set_point_at_the_right_rows(extract, files):
         "wall 4, code 4",
         "wall 5, code 5",
     ]
-    for links in (extract.relations, extract.contacts):
-        assert {
-            tuple(sorted(names[[row, other]])) for row, other in zip(links.row, links.other, strict=True)
-        } == {
-            ("slab 4", "wall 4"),
-            ("slab 5", "wall 5"),
-        }
+    links = zip(extract.relations.row, extract.relations.other, strict=True)
+    assert {tuple(sorted(names[[row, other]])) for row, other in links} == {
+        ("slab 4", "wall 4"),
+        ("slab 5", "wall 5"),
+    }
     assert len(extract.meshes) == len(extract.grids) == len(extract.measures) == 4
     assert len(extract.surroundings) == len(extract.placements) == 6
 

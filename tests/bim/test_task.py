@@ -275,3 +275,21 @@ def test_real_labels_that_are_noise_accept_nothing(real_data, tmp_path):
     outcome = task.solve(task.labels.where(task.labels.index % 3 > 0))
     assert outcome.summary.statuses["accepted"] == 0
     assert any("chance" in note for note in outcome.summary.notes)
+
+
+def test_hiding_labels_does_not_let_in_what_restates_them(building, outcome):
+    left_out = outcome.model.info.details["left_out"]
+    assert "property:Identity.Assembly Description" in left_out
+    half = outcome.table.label.where(outcome.table.index % 2 == 0)
+    assert building.solve(half).model.info.details["left_out"] == left_out
+
+
+def test_repeating_a_suspect_label_clears_it_but_a_copy_of_all_labels_does_not(building, outcome, tmp_path):
+    table, source = outcome.table, outcome.summary.label_source
+    suspects = table.index[table.status == "suspect"]
+    table.loc[suspects[:1], ["global_id", "label"]].to_csv(tmp_path / "one.csv", index=False)
+    table[["global_id", "label"]].dropna().to_csv(tmp_path / "all.csv", index=False)
+    one, copy = (
+        building.solve(label=source, labels=tmp_path / name).table for name in ("one.csv", "all.csv")
+    )
+    assert (one.status[suspects[0]], copy.status[suspects[0]]) == ("given", "suspect")

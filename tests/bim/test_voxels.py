@@ -6,7 +6,11 @@ from hypothesis import strategies as st
 
 from solids import box, moved, placement, random_solid, seeds, shuffled, subdivided, tube
 from typolith.bim.meshes import Meshes
-from typolith.bim.voxels import MARGIN, unpack, voxelise
+from typolith.bim.voxels import MARGIN, voxelise
+
+
+def unpack(packed, side):
+    return np.unpackbits(packed, axis=1, count=side**3).astype(bool).reshape(-1, side, side, side)
 
 
 def grid(mesh, resolution=24):

@@ -31,14 +31,15 @@ def test_the_demo_runs_both_jobs_and_says_that_they_are_synthetic(tmp_path, caps
         }
 
 
-def test_a_run_on_its_own_extract_and_model_keeps_the_model(house, tmp_path):
+def test_a_run_on_its_own_extract_and_model_keeps_the_model(house, tmp_path, capsys):
     out = tmp_path / "out"
     assert run("classify", house, "--out", out, "--inputs", "shape,text") == 0
     first, model = (
         pd.read_csv(out / "predictions.csv", dtype=str),
         (out / "model" / "model.json").read_bytes(),
     )
-    assert run("classify", out / "extract", "--model", out / "model", "--out", out) == 0
+    assert run("classify", out / "extract", "--model", out / "model", "--inputs", "size", "--out", out) == 0
+    assert "not --inputs" in capsys.readouterr().out
     assert pd.read_csv(out / "predictions.csv", dtype=str).predicted.equals(first.predicted)
     assert set(first.predicted) == {"21.10", "23.20"}
     assert (out / "model" / "model.json").read_bytes() == model

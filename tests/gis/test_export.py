@@ -19,7 +19,7 @@ ROWS = [
 ]
 
 
-def results_of(tmp_path, rows):
+def results_of(tmp_path, rows, scheme="3"):
     table = pd.DataFrame(rows, columns=COLUMNS)
     (results := tmp_path / "results").mkdir()
     extract, _ = collected(tmp_path, layer(squares(len(table)), crs=2925, occ=table.pop("occ")))
@@ -34,7 +34,7 @@ def results_of(tmp_path, rows):
         "precision": 0.95,
         "statuses": {},
     }
-    Summary(label_source="occ", classes=classes, **fixed).save(results)
+    Summary(label_source="occ", classes=classes, occupancy_scheme=scheme, **fixed).save(results)
     (tmp_path / "out").mkdir()
     return results
 
@@ -71,7 +71,7 @@ def test_with_two_classes_other_is_commercial_to_hazus(tmp_path):
 
 
 def test_own_classes_are_exported_but_have_no_hazus_code(tmp_path):
-    results = results_of(tmp_path, [("K1", "K1", "K1", "given"), (None, None, "K2", "review")])
+    results = results_of(tmp_path, [("K1", "K1", "K1", "given"), (None, None, "K2", "review")], "own")
     with pytest.raises(InputError, match="K1, K2 have no Hazus code"):
         export_buildings(results, "hazus", tmp_path / "out")
     with pytest.raises(InputError, match="gpkg, parquet"):
@@ -79,3 +79,11 @@ def test_own_classes_are_exported_but_have_no_hazus_code(tmp_path):
     table = pd.read_csv(export_buildings(results, "csv", tmp_path / "out")[0])
     assert table["final_class"].tolist() == ["K1", "K2"]
     assert "hazus_occupancy" not in table
+
+
+@pytest.mark.parametrize(("scheme", "final"), [("8", "Industrial"), ("3", "Other")])
+def test_a_decision_is_read_in_the_scheme_that_the_job_used(tmp_path, scheme, final):
+    (decisions := tmp_path / "decisions.csv").write_text("row,label\n1,Industrial\n")
+    rows = [("RES1", "Residential", "Residential", "given"), (None, None, "Commercial", "review")]
+    path = export_buildings(results_of(tmp_path, rows, scheme), "csv", tmp_path / "out", decisions)[0]
+    assert pd.read_csv(path).final_class[1] == final

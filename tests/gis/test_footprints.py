@@ -73,3 +73,15 @@ def test_a_real_shapefile_without_its_prj_is_placed_by_the_option(real_data):
     given = read_region(raw / "newport_news_downtown_no_prj.zip", None, crs_option("EPSG:2925"))
     own = read_region(raw / "newport_news_downtown_with_prj.zip", None, None)
     np.testing.assert_allclose(given.outlines.centres, own.outlines.centres, rtol=0, atol=1e-11)
+
+
+def test_a_projected_system_is_not_applied_to_degrees(tmp_path):
+    (tmp_path / "points.csv").write_text("longitude,latitude\n-76.29,36.85\n-76.2,36.9\n")
+    region = read_region(tmp_path / "points.csv", None, crs_option("EPSG:2925"))
+    assert region.outlines.centres[0] == pytest.approx([-76.29, 36.85])
+    assert "--crs was not applied" in " ".join(region.notes)
+
+
+def test_two_files_of_one_name_are_refused(tmp_path):
+    with pytest.raises(InputError, match="named town"):
+        collected(tmp_path, tmp_path / "north" / "town.gpkg", tmp_path / "south" / "town.gpkg")

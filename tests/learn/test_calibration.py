@@ -55,3 +55,8 @@ def test_predictions_no_better_than_chance_are_not_informative():
     predicted, truth = random.integers(0, 4, (2, 500))
     calibration = calibrate({"odds": np.ones(500)}, predicted, truth, 4)
     assert not calibration.informative
+
+
+def test_rows_of_one_class_that_are_all_right_are_not_taken_for_noise():
+    truth = np.zeros(200, int)
+    assert calibrate({"odds": np.full(200, 4.0)}, truth, truth, 3).informative

@@ -54,7 +54,7 @@ def answer(
     trained_on: Mask,
 ) -> Answers:
     own_type = type_labels(model.model.tables["types"], kinship.types, len(model.classes))
-    situation = situations(own_type.any(axis=1), kinship.types, kinship.files, trained_on)
+    situation = situations(own_type.sum(axis=1) > 0, kinship.types, kinship.files, trained_on)
     # A matrix product rounds a row by its position, so positions must not depend on the input's order.
     votes = model.blend.votes(features.take(kinship.order)).take(np.argsort(kinship.order))
     if paper_features is None:
@@ -70,7 +70,7 @@ def answer(
     choice, calibrations = prediction.probabilities.argmax(axis=1), model.model.info.calibrations
     of_classes = [(evidence, each.argmax(axis=1)) for each, evidence in readings]
     confidence = _confidence([calibrations[name] for name in SITUATIONS], situation, *of_classes)
-    parent_confidence = np.zeros(len(choice))
+    parent_confidence: Floats = np.zeros(len(choice))
     if all(PARENT + name in calibrations for name in SITUATIONS):
         parents = parent_numbers(model.classes, model.details.parents)
         of_parents = [

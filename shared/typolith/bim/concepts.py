@@ -31,7 +31,8 @@ def concepts(text: str) -> list[str]:
     >>> concepts("Curtain Wall")
     ['facade', 'curtain_wall']
     """
-    words, found, start = plain_words(text), [], 0
+    words, start = plain_words(text), 0
+    found: list[str] = []
     while start < len(words):
         length = next((n for n in (3, 2) if " ".join(words[start : start + n]) in _terms()), 1)
         found += _in_word(" ".join(words[start : start + length]))

@@ -34,7 +34,6 @@ class Details(Record):
     """The parent code of each class that has one."""
     scheme: Scheme
     """The valid codes and their parents, if a table of them was given."""
-    parent_titles: dict[str, str]
     kinds: dict[str, int]
     """The labelled elements of each IFC class."""
 

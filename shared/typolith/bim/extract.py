@@ -95,10 +95,7 @@ class ElementExtract:
 
     @cached_property
     def references(self) -> pd.DataFrame:
-        """Classification references: row, system, code, title, parents (codes, coarsest first).
-
-        An element has its type's references in each system in which it has none of its own.
-        """
+        """Classification references: row, system, code, title, parents (codes, coarsest first), from_type."""
         return self._table("references")
 
     @cached_property
@@ -125,11 +122,6 @@ class ElementExtract:
     def surroundings(self) -> pd.DataFrame:
         """One row per element."""
         return self._table("surroundings")
-
-    @cached_property
-    def contacts(self) -> pd.DataFrame:
-        """Elements that touch: row, other, and how."""
-        return self._table("contacts")
 
     @cached_property
     def placements(self) -> NDArray[np.float64]:

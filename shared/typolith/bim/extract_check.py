@@ -13,6 +13,7 @@ from typolith.bim.meshes import Meshes
 from typolith.bim.storing import COLUMNS
 from typolith.errors import InputError
 from typolith.stored import check_no_links, require, stored_array, stored_frame, within
+from typolith.summary import extract_in
 
 FARTHEST = 1e11
 """Metres. Collection keeps no coordinate near this."""
@@ -22,7 +23,7 @@ LARGEST = 1e37
 
 def given_extract(folder: Path) -> ElementExtract:
     """The extract in a folder, which may be the results that hold it."""
-    extract = ElementExtract.load(folder / "extract" if (folder / "extract").is_dir() else folder)
+    extract = ElementExtract.load(extract_in(folder))
     try:
         check_no_links(extract.folder)
         elements = _check_tables(extract)
@@ -41,8 +42,6 @@ def _check_tables(extract: ElementExtract) -> pd.DataFrame:
     require(set(extract.files) >= set(elements.file) != set(), "its elements are not of its files")
     require(not (elements[[*SIZES, *BOX]].abs() > LARGEST).any(axis=None), "a size is out of range")
     require(all(None not in list(codes) for codes in references.parents), "a reference has a blank parent")
-    if (contacts := extract.folder / "contacts.parquet").exists():
-        tables["contacts"] = stored_frame(contacts, {"row": pa.int64(), "other": pa.int64()})
     for name, table in tables.items():
         rows = table.filter(["row", "other"]).to_numpy()
         require(within(rows, 0, len(elements) - 1), f"{name}.parquet points outside the elements")

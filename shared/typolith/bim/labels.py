@@ -11,6 +11,7 @@ from typolith.bim.extract import ElementExtract
 from typolith.bim.sheets import Scheme, read_label_sheet, read_scheme
 from typolith.bim.sources import IFC_CLASS, TABLE, SourceLabels, Sources
 from typolith.errors import InputError
+from typolith.learn.features import Mask
 from typolith.spec import ClassifySpec
 from typolith.wording import counted, listed
 
@@ -21,6 +22,8 @@ class ElementLabels:
     """Each element's label, or NA."""
     origins: pd.Series
     """Where each label is from: "file", "table" if a table added or changed it, or ""."""
+    confirmed: Mask
+    """A table beside a source holds a person's decisions, which are never doubted."""
     source: str | None
     titles: dict[str, str]
     """Of labels and their parents, where known."""
@@ -56,10 +59,18 @@ def choose_labels(
             "the finest was used, or else the lowest."
         )
     own = values = found.values
+    confirmed = np.zeros(len(own), bool)
     if spec.labels:
         given, problems = read_label_sheet(spec.labels, extract.elements)
         values = given.fillna(own)
         notes += problems
+        if source:
+            notes.append(
+                f"{spec.labels.name} gave {counted(given.count(), 'label')}, over those of {source}."
+            )
+            # A table that repeats most of the file's labels is a copy of them, and confirms none.
+            is_copy = (given == own).sum() > own.count() / 2
+            confirmed = (given.notna() & ~((given == own) & is_copy)).to_numpy()
 
     scheme = read_scheme(spec.scheme) if spec.scheme else scheme or Scheme()
     resembles = typos(values, found, scheme)
@@ -86,6 +97,7 @@ def choose_labels(
     return ElementLabels(
         values=values,
         origins=pd.Series(np.select([values.isna(), values == own], ["", "file"], TABLE), dtype="str"),
+        confirmed=confirmed,
         source=source,
         titles={code: titles[code] for label in labels for code in (label, *paths[label]) if code in titles},
         parents=parents,

@@ -26,8 +26,7 @@ def warm_up() -> None:
 
 def write_measures(readings: list[Reading], folder: Path) -> None:
     """Write the measures, and put the measured sizes into the readings' elements."""
-    tables: dict[str, list[pd.DataFrame]] = {"measures": [], "surroundings": [], "contacts": []}
-    rows = 0
+    tables: dict[str, list[pd.DataFrame]] = {"measures": [], "surroundings": []}
     for reading in readings:
         shapes = reading.shapes
         measures = shape_measures(shapes.meshes)
@@ -35,11 +34,8 @@ def write_measures(readings: list[Reading], folder: Path) -> None:
         for size in SIZES:
             measured = measures[size].to_numpy(np.float64)[shapes.shape[shaped]]
             reading.tables["elements"][size][shaped] = measured * PER_METRE.get(size, 1.0)
-        around, contacts = surroundings(shapes.meshes, shapes.shape, shapes.placements)
         tables["measures"].append(measures)
-        tables["surroundings"].append(around)
-        tables["contacts"].append(contacts.assign(row=contacts["row"] + rows, other=contacts["other"] + rows))
-        rows += len(shapes.shape)
+        tables["surroundings"].append(surroundings(shapes.meshes, shapes.shape, shapes.placements)[0])
     for name, parts in tables.items():
         table = pa.Table.from_pandas(pd.concat(parts, ignore_index=True), preserve_index=False, nthreads=1)
         pq.write_table(table, folder / f"{name}.parquet", use_dictionary=False, write_statistics=False)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from typolith.bim.kinship import Kinship
 from typolith.learn.blend import Blend
-from typolith.learn.features import Features
+from typolith.learn.features import Features, Floats
 from typolith.learn.next_labels import most_settling
 
 MOST_CANDIDATES = 1500
@@ -21,7 +21,8 @@ def next_labels(table: pd.DataFrame, kinship: Kinship, features: Features, blend
     )
     groups = waiting.assign(row=waiting.index).groupby(["type", "predicted"]).row.agg(["first", "size"])
     groups = groups.sort_values("size", ascending=False, kind="stable").head(MOST_CANDIDATES)
-    rows, picks, settled = groups["first"].to_numpy(int), np.zeros(0, int), np.zeros(0)
+    rows, picks = groups["first"].to_numpy(int), np.zeros(0, int)
+    settled: Floats = np.zeros(0)
     if len(rows):
         settles = blend.likeness_among(features.take(rows)).clip(0, 1).astype(float) ** SETTLING_POWER
         picks, settled = most_settling(settles, groups["size"].to_numpy(), MOST_RANKED)

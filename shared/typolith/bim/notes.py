@@ -28,7 +28,14 @@ def notes_on(
     if left_out := [
         entry.partition(":")[2] for entry in model.details.left_out if entry.startswith("property:")
     ]:
-        notes.append(f"These properties restate the labels, and are not features: {listed(left_out, 6)}.")
+        notes.append(
+            f"These properties restate the training labels, and are not features: {listed(left_out, 6)}."
+        )
+    unchecked = ((table.status == "given") & ~table.label.isin(model.classes)).sum()
+    if unchecked:
+        notes.append(
+            f"{counted(unchecked, 'label')} of categories that the model lacks could not be checked."
+        )
     unfamiliar = table.ifc_class[answers.unfamiliar_class & (table.status == "review")]
     if len(unfamiliar):
         notes.append(

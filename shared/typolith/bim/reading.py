@@ -51,7 +51,7 @@ def read_source(source: Source, with_shapes: bool) -> Iterator[float | Reading]:
         properties = Properties(structure, units)
         tables = {
             "elements": _element_columns(structure, bodies),
-            "references": _columns(element_references(structure), "row system code title parents"),
+            "references": _columns(element_references(structure), "row system code title parents from_type"),
             "relations": _columns(structure.relations(), "row other kind"),
         } | _property_tables(properties)
         yield READ_SHARE

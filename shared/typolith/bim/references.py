@@ -1,4 +1,4 @@
-"""Classification references, with an occurrence overriding its type system by system."""
+"""The classification references of each element and of its type."""
 
 from functools import cache
 from typing import NamedTuple
@@ -15,7 +15,7 @@ class Reference(NamedTuple):
 
 
 def element_references(structure: Structure) -> list[tuple]:
-    """(row, system, code, title, parents), sorted."""
+    """(row, system, code, title, parents, from_type), sorted."""
     assigned = related(
         structure.model, "IfcRelAssociatesClassification", "RelatedObjects", "RelatingClassification"
     )
@@ -28,9 +28,7 @@ def element_references(structure: Structure) -> list[tuple]:
     rows = []
     for row, (element, kind) in enumerate(zip(structure.elements, structure.types, strict=True)):
         own = of(element)
-        overridden = {reference.system for reference in own if reference.code or reference.title}
-        inherited = {reference for reference in of(kind) if reference.system not in overridden}
-        rows += [(row, *reference) for reference in sorted(own | inherited)]
+        rows += [(row, *reference, reference not in own) for reference in sorted(own | of(kind))]
     return rows
 
 

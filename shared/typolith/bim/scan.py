@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from typolith.bim.inputs import checked_schema, models_in, source_path
+from typolith.summary import extract_in
 
 WINDOWS, WINDOW_BYTES = 256, 4096
 ENTITIES = {
@@ -19,7 +20,7 @@ ENTITIES = {
 def scan_models(paths: Sequence[Path]) -> dict[str, float]:
     """Of the files as users give them, or of an earlier extract."""
     if folder := next((path for path in paths if path.is_dir()), None):
-        return scan_extract(folder / "extract" if (folder / "extract").is_dir() else folder)
+        return scan_extract(extract_in(folder))
     with tempfile.TemporaryDirectory(prefix="typolith-") as scratch:
         models = [
             model

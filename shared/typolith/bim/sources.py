@@ -116,10 +116,15 @@ class Sources:
         parts = _split(written)
         title = references.title.mask((references.title == "") | (references.title == written), parts.title)
         references = references.assign(code=parts.code, title=title.str.strip())
-        references = references[~_rows_in(references, self._marks[self._marks.Status != marks.CONFIRMED])]
+        guessed = _rows_in(references, self._marks[self._marks.Status != marks.CONFIRMED])
+        references = references[~guessed]
         pairs = references[["code", "system"]].drop_duplicates().itertuples(index=False)
-        return references[
+        references = references[
             ~references.code.isin([code for code, system in pairs if codes.is_placeholder(code, system)])
+        ]
+        # An occurrence overrides its type, system by system, but only with a real label.
+        return references[
+            references.from_type == references.groupby(["row", "system"]).from_type.transform("all")
         ]
 
     def _system(self, name: str) -> SourceLabels:

@@ -1,4 +1,4 @@
-"""Measure what was read, and write it as an extract."""
+"""Write what was read as an extract."""
 
 import shutil
 from dataclasses import fields, replace
@@ -22,7 +22,14 @@ COLUMNS = {
     "elements": dict.fromkeys(ELEMENT_TEXT.split(), TEXT)
     | {"step_id": INTEGER, "has_body": pa.bool_(), "shape": INTEGER}
     | dict.fromkeys(SIZES + BOX, NUMBER),
-    "references": {"row": INTEGER, "system": TEXT, "code": TEXT, "title": TEXT, "parents": pa.list_(TEXT)},
+    "references": {
+        "row": INTEGER,
+        "system": TEXT,
+        "code": TEXT,
+        "title": TEXT,
+        "parents": pa.list_(TEXT),
+        "from_type": pa.bool_(),
+    },
     "properties": {"set": INTEGER, "pset": TEXT, "name": TEXT, "value": TEXT, "number": NUMBER},
     "element_sets": {"row": INTEGER, "set": INTEGER, "from_type": pa.bool_()},
     "relations": {"row": INTEGER, "other": INTEGER, "kind": TEXT},

@@ -64,20 +64,24 @@ class ElementTask:
         return self._chosen.values
 
     @cached_property
+    def _left_out(self) -> list[str]:
+        """Judged on all labels: a row whose label is only hidden still has what restates it."""
+        return restating(self._extract, self.labels, self._chosen.source)
+
+    @cached_property
     def groups(self) -> Mapping[str, Ints]:
-        kinship = self._kinship(restating(self._extract, self.labels, self._chosen.source))
+        kinship = self._kinship(self._left_out)
         return {"type": kinship.families, "file": kinship.files}
 
     def features(self, labels: pd.Series) -> Features:
-        spec, left_out = self._spec, restating(self._extract, labels, self._chosen.source)
-        described = self._described(left_out, spec.ignore, spec.inputs, spec.learner != "auto")
+        spec = self._spec
+        described = self._described(self._left_out, spec.ignore, spec.inputs, spec.learner != "auto")
         return described.features if described.paper_features is None else described.paper_features
 
     def solve(self, labels: pd.Series) -> Outcome:
         spec, chosen = self._spec, self._chosen
         with self._progress.phase("Making features"):
-            left_out = restating(self._extract, labels, chosen.source)
-            described = self._described(left_out, spec.ignore, spec.inputs, spec.learner != "auto")
+            described = self._described(self._left_out, spec.ignore, spec.inputs, spec.learner != "auto")
             meant = labels.replace(chosen.resembles).mask(
                 lambda label: label.isin(chosen.unsuggestable) | described.blank
             )
@@ -88,11 +92,10 @@ class ElementTask:
                 inputs=spec.inputs,
                 level=spec.level,
                 resolution=self._extract.resolution,
-                left_out=left_out,
+                left_out=self._left_out,
                 ignore=spec.ignore,
                 parents=parents,
                 scheme=chosen.scheme,
-                parent_titles={code: chosen.titles.get(code, "") for code in parents.values()},
                 kinds=described.kinship.kinds[targets >= 0].value_counts().sort_index().to_dict(),
             )
         with self._progress.phase("Training") as advance:
@@ -102,7 +105,7 @@ class ElementTask:
                 described.paper_features,
                 described.kinship,
                 targets,
-                _confirmed(chosen),
+                chosen.confirmed,
                 {name: chosen.titles.get(name, "") for name in classes},
                 chosen.source,
                 details,
@@ -205,7 +208,7 @@ class ElementTask:
         precision, labelled = self._spec.precision, labels.notna().to_numpy()
         too_spread = spread > (np.inf if self._spec.max_entropy is None else self._spec.max_entropy)
         accepted = answers.accepted(~(labelled | blank | too_spread), described.kinship.families, precision)
-        suspect = contradicted(answers, pd.Index(model.classes).get_indexer(labels)) & ~_confirmed(chosen)
+        suspect = contradicted(answers, pd.Index(model.classes).get_indexer(labels)) & ~chosen.confirmed
         status = statuses(labelled, suspect | labels.isin(chosen.unsuggestable), accepted, blank)
         answered = pd.DataFrame(
             {
@@ -234,11 +237,6 @@ class ElementTask:
             label_from=chosen.origins.where(labelled, ""),
             group=described.kinship.review_groups(elements.type_name != "", labels, table.predicted),
         )
-
-
-def _confirmed(chosen: ElementLabels) -> Mask:
-    """A table beside a source holds a person's corrections to it."""
-    return (chosen.origins == "table").to_numpy() & (chosen.source is not None)
 
 
 def _classes(labels: pd.Series) -> list[str]:

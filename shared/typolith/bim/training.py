@@ -21,7 +21,7 @@ from typolith.bim.situations import (
 from typolith.bim.terms import title_terms
 from typolith.bim.validation import FOLDS, Trial, blend_trial, hidden_votes, pooling_note, type_folds
 from typolith.learn import drift
-from typolith.learn.blend_training import Trainer
+from typolith.learn.blend_training import Trainer, copy_weights
 from typolith.learn.calibration import TRUSTING, Calibration, Prior, log_odds
 from typolith.learn.experts import EXPERTS
 from typolith.learn.features import Features, Floats, Ints, Mask
@@ -107,13 +107,14 @@ def _blend(
 ) -> tuple[dict[str, Fitted], dict[str, Trial], str, list[str]]:
     targets, files = trainer.targets, lesson.kinship.files[rows]
     own_type[np.arange(len(rows)), targets] -= 1
+    has_copies = own_type.sum(axis=1) > 0
     stands_for = lesson.kinship.stands_for(rows, lesson.targets)
-    members, left_out = audited(trainer, lesson.confirmed[rows], stands_for, own_type.any(axis=1))
+    members, left_out = audited(trainer, lesson.confirmed[rows], stands_for, has_copies)
     # A label that was set aside counts as its share of its type, and not as a type of its own.
     aside = np.setdiff1d(np.arange(len(rows)), members)
     trainer.weights[aside] = (stands_for / np.bincount(trainer.groups, stands_for)[trainer.groups])[aside]
     advance(0.3)
-    copies = np.flatnonzero(own_type.any(axis=1))
+    copies = np.flatnonzero(has_copies)
     hidden = {
         NEW_TYPE: hidden_votes(trainer, members, type_folds(trainer)),
         KNOWN_TYPE: (copies, left_out.take(copies)),
@@ -161,8 +162,7 @@ def _paper_learner(lesson: Lesson, features: Features, advance: Advance) -> tupl
     whole = Training(
         spec.learner, features.take(rows), targets, count, families, spec.imbalance, spec.dictionary
     )
-    cluster = np.unique(families * count + targets, return_inverse=True)[1]
-    weights = 1 / np.bincount(cluster)[cluster]
+    cluster, weights = copy_weights(whole)
     new = hold_out(families, targets, 0.25)
     copies = hold_out(np.arange(len(rows)), cluster, 0.2) & ~new
     seen = ~(new | copies)

@@ -31,12 +31,6 @@ def voxelise(meshes: Meshes, resolution: int = 24) -> np.ndarray:
     return packed
 
 
-def unpack(packed: np.ndarray, resolution: int) -> np.ndarray:
-    """Packed rows as booleans, indexed by shape, x, y and z."""
-    cells = np.unpackbits(packed, axis=1, count=resolution**3)
-    return cells.view(np.bool_).reshape(-1, resolution, resolution, resolution)
-
-
 @njit(cache=True, nogil=True)
 def separating_axes(corners: np.ndarray, half: np.ndarray, axes: np.ndarray) -> None:
     """Fill `axes` (10, 5) with the directions, other than x, y and z, that can part a triangle from a box.

@@ -13,7 +13,7 @@ from typolith.gis.neighbour_labels import KnownLabels, feature_names, situations
 from typolith.gis.stock import Stock
 from typolith.gis.validation import LEAST_REGION_LABELS, Hidden
 from typolith.learn import boosted, learner
-from typolith.learn.calibration import Calibration
+from typolith.learn.calibration import Calibration, nearly_one_class
 from typolith.learn.features import Floats, Ints, Mask
 from typolith.learn.learner import Fitted
 from typolith.learn.model import Model
@@ -93,7 +93,8 @@ def recalibrated(stock: Stock, saved: Calibration, checked: Hidden) -> Calibrati
         name: (weight, 1.0 if name == "bias" else 0.3)
         for name, weight in zip(saved.signals, saved.weights, strict=True)
     }
-    return checked.calibration(stock, checked.beats_chance(stock), prior)
+    untold = saved.informative and nearly_one_class(stock.targets[checked.buildings], checked.weights)
+    return checked.calibration(stock, untold or checked.beats_chance(stock), prior)
 
 
 def _at_home(stock: Stock, model: Model, details: Details, buildings: Ints, answers: Answers) -> None:

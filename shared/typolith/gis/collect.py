@@ -1,6 +1,7 @@
 """Collect footprints and their context layers into a building extract."""
 
 import shutil
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -60,6 +61,12 @@ def collect_buildings(spec: OccupancySpec, folder: Path, progress: Progress) -> 
 
 
 def _begin(spec: OccupancySpec, folder: Path) -> "_Collection":
+    name, count = Counter(path.name for path in spec.files).most_common(1)[0]
+    if count > 1:
+        raise InputError(
+            f"{count} of the files are named {name}, and results tell files apart by name. "
+            "Give each file once, under a name of its own."
+        )
     with closing(Shelf(folder)) as shelf:
 
         def parts(number: int) -> Iterator[Layer]:

@@ -6,7 +6,7 @@ from typolith.gis.nearby import Finder
 from typolith.gis.neighbourhood import NEXT_DOOR_REACH
 from typolith.gis.parts import parts_of
 from typolith.gis.stock import Stock
-from typolith.learn.calibration import Signals
+from typolith.learn.calibration import Signals, log_odds
 from typolith.learn.features import Floats, Ints
 
 NEIGHBOURS = 8
@@ -53,5 +53,4 @@ def chosen(probabilities: Floats, shares: Floats, favour: Floats | float) -> Int
 
 
 def signals(probabilities: Floats, predicted: Ints) -> Signals:
-    chance = np.clip(probabilities[np.arange(len(predicted)), predicted], 1e-3, 1 - 1e-4)
-    return {"odds": np.log(chance / (1 - chance))}
+    return {"odds": log_odds(np.take_along_axis(probabilities, predicted[:, None], axis=1))}

@@ -9,7 +9,7 @@ from typolith.errors import InputError
 from typolith.gis.extract import BuildingExtract
 from typolith.gis.extract_check import given_extract
 from typolith.gis.labels import read_decisions, text_of
-from typolith.gis.occupancy import OTHERS, Scheme, broad_class, hazus_code, meaning
+from typolith.gis.occupancy import OTHERS, hazus_code, meaning
 from typolith.gis.writing import beside_input, read_answers, write_layer_csv, write_layer_parquet
 from typolith.summary import Summary
 from typolith.tables import read_table, to_numbers
@@ -45,7 +45,7 @@ def export_buildings(results: Path, to: str, out: Path, decisions: Path | None =
         Summary.load(results),
         read_answers(results),
     )
-    scheme = _scheme(list(summary.classes))
+    scheme = summary.occupancy_scheme or "own"
     decided = read_decisions(decisions, len(table), scheme) if decisions else pd.Series(dtype="str")
     table["decision"] = decided.reindex(table.index)
     standing = table["predicted"].mask(table["predicted"] == _rejections(decisions, len(table)))
@@ -109,12 +109,6 @@ def _rejections(decisions: Path | None, rows: int) -> pd.Series:
         return pd.Series("", range(rows))
     table = read_table(decisions, required=["row"], optional=["rejected"]).query("rejected != ''")
     return table.groupby(to_numbers(table["row"]))["rejected"].last().reindex(range(rows))
-
-
-def _scheme(classes: list[str]) -> Scheme:
-    if not all(map(broad_class, classes)):
-        return "own"
-    return "8" if set(classes) & set(OTHERS) else "3"
 
 
 def _given_codes(extract: BuildingExtract, source: str | None) -> pd.Series:

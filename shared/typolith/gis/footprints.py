@@ -127,12 +127,12 @@ def with_crs(layer: Layer, xy: Floats, given: Crs | None) -> Layer:
     """The layer with its own coordinate system, or else the given one, or else degrees if they fit."""
     fits_degrees = on_earth(xy).mean() > 0.5
     # GeoJSON is read as degrees unless it says otherwise, and files in feet often do not say.
-    if layer.crs and (fits_degrees or not str(layer.crs.get("type", "Geographic")).startswith("Geographic")):
+    if layer.crs and (fits_degrees or not _is_geographic(layer.crs)):
         if given is None or same_crs(given, layer.crs):
             return layer
         note = f"{layer.name} says that it is in {crs_name(layer.crs)}, so --crs was not applied to it."
         return replace(layer, notes=[*layer.notes, note])
-    if given:
+    if given and (_is_geographic(given) or not fits_degrees):
         return replace(layer, crs=given)
     if not fits_degrees:
         raise InputError(
@@ -140,7 +140,13 @@ def with_crs(layer: Layer, xy: Floats, given: Crs | None) -> Layer:
             f"{xy[0, 1]:.1f}), which are not longitude and latitude. Name it, as in --crs EPSG:2925."
         )
     note = f"{layer.name} names no coordinate system. It was read as longitude and latitude (WGS 84)."
+    if given:
+        note += " --crs was not applied to it, since its coordinates are far too small for that system."
     return replace(layer, crs=wgs84(), notes=[*layer.notes, note])
+
+
+def _is_geographic(crs: Crs) -> bool:
+    return str(crs.get("type", "Geographic")).startswith("Geographic")
 
 
 def footprint_quality(regions: list[Region]) -> dict[str, float]:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from typolith.gis.answering import AWAY, Answers, missing_layers
+from typolith.gis.answering import AWAY, NEAR, SITUATIONS, Answers, missing_layers
 from typolith.gis.details import Details, damaged
 from typolith.gis.kinds import KINDS, kind_counts
 from typolith.gis.stock import FOREIGN, UNLABELLED, Stock, sample
@@ -23,8 +23,13 @@ def job_notes(
     stock: Stock, model: Model, details: Details, answers: Answers, verdicts: Verdicts
 ) -> list[str]:
     notes = []
-    if len(stock) and not answers.informative.any():
+    if not model.info.calibrations[SITUATIONS[NEAR]].informative:
         notes.append(NOISE_NOTE)
+    elif unproven := int((~answers.informative & (stock.targets == UNLABELLED)).sum()):
+        notes.append(
+            f"None of the {counted(unproven, 'building')} in a new region or without a layer is accepted: "
+            "validated in that way, the model was no better than chance. Label some there, and train again."
+        )
     if missing := missing_layers(stock, details):
         notes.append(
             f"The model was trained with {listed(missing)}, which this run lacks. Its confidence was "

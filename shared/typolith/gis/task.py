@@ -99,7 +99,7 @@ class BuildingTask:
             )
             usual = usual_ranges(stock, [name for name in names if name not in POSITION])
             model = Model(info, trained.fitted, {"usual": usual, "examples": example_table(stock)})
-        return self._outcome(stock, model, labels, self._chosen.notes + trained.notes, trained=True)
+        return self._outcome(stock, model, labels, self._chosen, trained.notes)
 
     def apply(self, model: Model, blind: bool = False) -> Outcome:
         details = Details.of(model)
@@ -107,7 +107,7 @@ class BuildingTask:
         numbers = used.encoded(used.columns_present(self.extract, self.spec, details.used), details.used)
         labels = chosen.values.mask(np.full(len(self.extract), blind))
         stock = self._stock(labels, numbers, list(model.info.classes))
-        return self._outcome(stock, model, labels, chosen.notes, trained=False)
+        return self._outcome(stock, model, labels, chosen, None)
 
     def write(self, outcome: Outcome, results: Path) -> None:
         write_predictions(self.extract, outcome.table, results, self.spec.format)
@@ -168,8 +168,15 @@ class BuildingTask:
         )
 
     def _outcome(
-        self, stock: Stock, model: Model, labels: pd.Series, notes: list[str], trained: bool
+        self,
+        stock: Stock,
+        model: Model,
+        labels: pd.Series,
+        chosen: BuildingLabels,
+        training_notes: list[str] | None,
     ) -> Outcome:
+        """`training_notes` is None where the model was only applied."""
+        trained, notes = training_notes is not None, chosen.notes + (training_notes or [])
         details, classes = Details.of(model), list(model.info.classes)
         with self.progress.phase("Predicting"):
             answers = answer(stock, model, details)
@@ -192,7 +199,8 @@ class BuildingTask:
             kind="buildings",
             files=self.extract.manifest.files,
             trained=trained,
-            label_source=model.info.label_source,
+            label_source=chosen.source or model.info.label_source,
+            occupancy_scheme=details.scheme,
             learner=model.info.learner,
             classes=model.info.classes,
             precision=self.spec.precision,

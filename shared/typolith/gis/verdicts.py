@@ -7,7 +7,7 @@ import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
 from typolith.gis.answering import AWAY, NEAR, SITUATIONS, Answers
-from typolith.gis.details import Details
+from typolith.gis.details import NO_FOLD, Details
 from typolith.gis.kinds import KINDS, kinds_of, rare_kinds
 from typolith.gis.new_region import MAP_EVIDENCE, broad_classes, map_findings
 from typolith.gis.stock import FOREIGN, UNLABELLED, Stock
@@ -62,6 +62,8 @@ def judge(stock: Stock, answers: Answers, details: Details, spec: OccupancySpec)
     unlikely = chance < np.clip(np.array(details.shares) / 2, *SUSPECT_CHANCES)[targets]
     contradicted = (answers.predicted != targets) & (confidence >= SUSPECT_CONFIDENCE) & answers.informative
     suspect = (stock.targets >= 0) & unlikely & contradicted
+    if suspect.any():
+        suspect &= ~_alone_in_its_fold(stock, details)
 
     favoured = answers.predicted != answers.probabilities.argmax(axis=1)
     doubts = np.select(
@@ -79,6 +81,14 @@ def judge(stock: Stock, answers: Answers, details: Details, spec: OccupancySpec)
     )
     status = statuses(labelled, suspect, accepted, np.zeros(len(stock), bool))
     return Verdicts(status, confidence, spread, kinds.astype(np.int8), unknown, doubts.astype(np.int8))
+
+
+def _alone_in_its_fold(stock: Stock, details: Details) -> Mask:
+    """Of a class whose labels all lie in one fold, so that the trees that judge it never saw it."""
+    folds, targets = details.fold_of(stock), stock.targets.clip(0)
+    trained_on = (stock.targets >= 0) & (folds != NO_FOLD)
+    pairs = np.unique(np.column_stack([targets[trained_on], folds[trained_on]]), axis=0)
+    return trained_on & (np.bincount(pairs[:, 0], minlength=stock.class_count) == 1)[targets]
 
 
 def _accepted(stock: Stock, answers: Answers, eligible: Mask, precision: float) -> Mask:

@@ -79,6 +79,10 @@ def learn(spec: ClassifySpec | OccupancySpec, extract: Path, results: Path, prog
             outcome.model.save(results / "model")
         for name, table in outcome.tables.items():
             write_csv(table, results / f"{name}.csv")
+        if spec.overruled:
+            outcome.summary.notes.append(
+                f"The model's own settings were used, not {', '.join(spec.overruled)}."
+            )
         outcome.summary.model_id = outcome.model.id
         outcome.summary.notes += [plan.in_words()] if plan else []
         outcome.summary.save(results)

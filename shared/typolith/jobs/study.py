@@ -28,6 +28,7 @@ from typolith.qoa.trials import (
 )
 from typolith.report.study import FILES, write_study
 from typolith.spec import ClassifySpec, OccupancySpec, parse_spec
+from typolith.summary import extract_in
 from typolith.threads import thread_count
 
 TRIALS_FOLDER = "trials"
@@ -195,7 +196,7 @@ def _digest(path: Path) -> str:
     if not path.exists():
         raise InputError(f"There is no file {path}. Check the path.")
     if path.is_dir():
-        files = sorted((path / "extract" if (path / "extract").is_dir() else path).rglob("*"))
+        files = sorted(extract_in(path).rglob("*"))
     else:
         beside = (other for other in path.parent.iterdir() if other.stem == path.stem)
         files = [path, *sorted(other for other in beside if other.suffix.lower() in SIDE_FILES)]

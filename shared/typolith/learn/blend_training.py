@@ -32,14 +32,18 @@ class Aspects:
     """Those that mean the same in any project, and their weights there."""
 
 
+def copy_weights(training: Training) -> tuple[Ints, Floats]:
+    """Each row's set of copies with one label, and its weight: a set shares a weight of one."""
+    copies = np.unique(training.groups * training.class_count + training.targets, return_inverse=True)[1]
+    return copies, 1 / np.bincount(copies)[copies]
+
+
 class Trainer:
     """Compares all examples once. Whatever depends on labels is made again for each subset."""
 
     def __init__(self, training: Training, class_terms: list[str], aspects: Aspects) -> None:
         self.targets, self.groups, self.class_count = training.targets, training.groups, training.class_count
-        cluster = np.unique(self.groups * self.class_count + self.targets, return_inverse=True)[1]
-        self.weights = 1 / np.bincount(cluster)[cluster]
-        """Copies with one label share a weight of one."""
+        self.weights = copy_weights(training)[1]
         features = training.features
         texts = None if features.texts is None else features.texts.drop(columns=TITLE_FIELD)
         self._examples = Examples.of(replace(features, texts=texts), self.weights)

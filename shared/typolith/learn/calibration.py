@@ -24,6 +24,8 @@ TRUSTING: Prior = {"bias": (-0.5, 1.5), "odds": (0.7, 0.4)}
 
 CLASS_SPREAD = 0.5
 LEAST_KAPPA = 0.15
+NEARLY_ALL = 0.9
+"""Where this share of the hidden rows is of one class, kappa says little."""
 
 
 class Calibration(BaseModel):
@@ -106,7 +108,7 @@ def calibrate(
         class_offsets=offsets.tolist(),
         class_variances=variances.tolist(),
         evidence=float(weights.sum()),
-        informative=kappa(truth, predicted, weights) >= LEAST_KAPPA,
+        informative=kappa(truth, predicted, weights) >= LEAST_KAPPA or nearly_one_class(truth, weights),
     )
 
 
@@ -121,6 +123,10 @@ def kappa(truth: Ints, predicted: Ints, weights: Floats) -> float:
     count, shares = max(truth.max(), predicted.max()) + 1, weights / weights.sum()
     by_chance = (np.bincount(truth, shares, count) * np.bincount(predicted, shares, count)).sum()
     return float((shares[truth == predicted].sum() - by_chance) / max(1 - by_chance, 1e-9))
+
+
+def nearly_one_class(truth: Ints, weights: Floats) -> bool:
+    return bool(np.bincount(truth, weights).max(initial=0) > NEARLY_ALL * weights.sum())
 
 
 def _design(signals: Signals, names: list[str], rows: int) -> Floats:

@@ -30,7 +30,7 @@ def grow_forest(
 
     Each split is the best of `tries` random ones, on columns drawn from `lots`, which may name one often.
     """
-    columns = np.ascontiguousarray(np.nan_to_num(rows, nan=MISSING).T)
+    columns = np.ascontiguousarray(np.nan_to_num(rows, nan=float(MISSING)).T)
     targets, weights = targets.astype(np.int64), weights.astype(np.float64)
 
     def tree(seed: int) -> Tree:

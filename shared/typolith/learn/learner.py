@@ -58,10 +58,11 @@ class Prediction:
 
 
 class Learner(Protocol):
-    def fit(self, training: Training) -> Fitted: ...
+    def fit(self, training: Training) -> Fitted:
+        """Not of `blend`, which `blend_training.Trainer` fits together with its validation."""
 
     def check(self, fitted: Fitted) -> None:
-        """Raise ValueError or KeyError unless `predict` is safe on this data, which a stranger may have made."""
+        """Raise ValueError or KeyError unless `predict` is safe on this data, even from a stranger."""
 
     def predict(self, fitted: Fitted, features: Features) -> Prediction: ...
 

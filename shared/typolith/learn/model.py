@@ -51,7 +51,7 @@ class Model:
 
     @property
     def id(self) -> str:
-        """A short name that follows from the model's content."""
+        """A short name that follows from the model's description and arrays."""
         digest = hashlib.sha256(self.info.model_dump_json().encode())
         for fitted in self.fitted.values():
             for array in fitted.arrays.values():
