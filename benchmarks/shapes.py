@@ -12,9 +12,9 @@ import numpy as np
 
 from typolith.bim.collect import collect_elements
 from typolith.bim.extract import ElementExtract
-from typolith.bim.measures import shape_measures
-from typolith.bim.surroundings import surroundings
-from typolith.bim.voxels import voxelise
+from typolith.bim.place.surroundings import surroundings
+from typolith.bim.shape.measures import shape_measures
+from typolith.bim.shape.voxels import voxelise
 from typolith.progress import Progress
 from typolith.spec import ClassifySpec
 

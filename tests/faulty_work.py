@@ -5,7 +5,7 @@ import os
 import signal
 import time
 
-from typolith.bim import meshers
+from typolith.bim.ifc import meshers
 from typolith.errors import InputError
 
 

@@ -20,8 +20,8 @@ import pandas as pd
 
 from typolith.bim.collect import collect_elements
 from typolith.bim.extract import BOX, ElementExtract
-from typolith.bim.inputs import Source
-from typolith.bim.reading import read_source
+from typolith.bim.ifc.inputs import Source
+from typolith.bim.ifc.reading import read_source
 from typolith.progress import Progress
 from typolith.spec import ClassifySpec
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from typolith.bim.collect import collect_without_shapes
 from typolith.bim.extract import ElementExtract
-from typolith.bim.sources import Sources
+from typolith.bim.labelling.sources import Sources
 from typolith.summary import Summary
 from typolith.tables import write_csv
 

@@ -74,7 +74,7 @@ def test_every_cut_table_or_array_of_an_extract_is_refused(samples, tmp_path, ki
 def test_a_face_that_points_outside_its_mesh_never_reaches_the_voxeliser(samples, tmp_path, monkeypatch):
     extract = shutil.copytree(samples / "elements" / "results" / "extract", tmp_path / "extract")
     np.save(extract / "faces.npy", np.load(extract / "faces.npy") + 1)
-    monkeypatch.setattr("typolith.bim.voxels.voxelise", lambda *_: pytest.fail("it ran"))
+    monkeypatch.setattr("typolith.bim.shape.voxels.voxelise", lambda *_: pytest.fail("it ran"))
     with pytest.raises(InputError, match="outside its mesh"):
         run_job(spec_of("elements", extract, resolution=12), tmp_path / "out", Progress())
 

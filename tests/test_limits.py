@@ -12,9 +12,9 @@ import xlsxwriter
 
 from faulty_work import refusals
 from typolith import archives, tables, workbooks
-from typolith.bim import inputs
-from typolith.gis import layer
-from typolith.gis.reading import read_layer
+from typolith.bim.ifc import inputs
+from typolith.gis.formats import layer
+from typolith.gis.formats.reading import read_layer
 from typolith.learn.model import MAX_PART_BYTES
 from typolith.limited import Child, Limits
 from typolith.stored import stored_array, stored_table

@@ -10,9 +10,9 @@ import pandas as pd
 
 from gis_builder import collected
 from typolith.gis.extract import MEASURES
+from typolith.gis.learning.stock import Stock
 from typolith.gis.numbers import Numbers
 from typolith.gis.occupancy import broad_class
-from typolith.gis.stock import Stock
 from typolith.gis.synthetic import ORIGIN, write_town
 from typolith.gis.task import BuildingTask
 from typolith.progress import Progress

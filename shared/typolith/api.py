@@ -79,7 +79,7 @@ def occupancy(
 
 def _beside(footprints: "GeoDataFrame", results: "GeoDataFrame", ours: list[str]) -> "GeoDataFrame":
     """The caller's own index and columns, whose types a file would lose, with ours after them."""
-    from typolith.gis.layer import free_name
+    from typolith.gis.formats.layer import free_name
 
     taken = [*ours, *map(str, footprints.columns)]
     renamed = {name: free_name(f"input_{name}", taken) for name in ours if name in footprints}

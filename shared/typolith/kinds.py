@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 from typing import IO, Any
 
 from typolith.archives import MAX_NESTING, MAX_UNPACKED_BYTES
-from typolith.bim.inputs import OTHER_FORMATS
+from typolith.bim.ifc.inputs import OTHER_FORMATS
 from typolith.errors import InputError
 from typolith.spec import ClassifySpec, JobSpec, Kind, OccupancySpec, parse_spec
 from typolith.summary import extract_in

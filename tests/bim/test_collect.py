@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from ifc_builder import IfcBuilder, collected
-from typolith.bim import readings
 from typolith.bim.collect import collect_elements, collect_without_shapes
 from typolith.bim.extract import MANIFEST, SIZES, ElementExtract
+from typolith.bim.ifc import readings
 from typolith.errors import InputError
 from typolith.progress import Progress
 from typolith.spec import ClassifySpec

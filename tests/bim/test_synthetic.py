@@ -2,8 +2,8 @@ import ifcopenshell
 import ifcopenshell.validate
 
 from quick_extract import read
-from typolith.bim.leaks import restating
-from typolith.bim.sources import Sources
+from typolith.bim.labelling.leaks import restating
+from typolith.bim.labelling.sources import Sources
 from typolith.bim.synthetic import SOURCE, write_building
 
 

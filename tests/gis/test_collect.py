@@ -92,7 +92,9 @@ def test_geoparquet_in_degrees_needs_neither_gdal_nor_proj(tmp_path, town):
     script = """
 import sys
 from pathlib import Path
-from typolith.gis import collect, labels, writing
+from typolith.gis import collect
+from typolith.gis import labels
+from typolith.gis import writing
 from typolith.progress import Progress
 from typolith.spec import OccupancySpec
 collect.collect_buildings(OccupancySpec(files=[sys.argv[1]]), Path(sys.argv[2]), Progress())

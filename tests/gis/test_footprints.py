@@ -7,8 +7,8 @@ import shapely
 
 from gis_builder import collected, layer, saved, squares
 from typolith.errors import InputError
-from typolith.gis.crs import crs_option
 from typolith.gis.footprints import read_region
+from typolith.gis.formats.crs import crs_option
 
 IN_FEET = layer(squares(3), crs=2925)
 

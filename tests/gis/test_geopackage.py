@@ -8,9 +8,9 @@ import shapely
 
 from gis_builder import collected, layer, squares
 from typolith.errors import InputError
-from typolith.gis.crs import wgs84
+from typolith.gis.formats.crs import wgs84
+from typolith.gis.formats.layer import Layer
 from typolith.gis.geopackage import predictions_to_geopackage, write_geopackage
-from typolith.gis.layer import Layer
 from typolith.gis.writing import write_predictions
 
 NAMES = ["Residential", '"/><script>&']

@@ -1,6 +1,6 @@
 import numpy as np
 
-from typolith.bim.meshes import Meshes
+from typolith.bim.shape.meshes import Meshes
 from typolith.review.elements import lightened, scene
 
 TRIANGLE = ([[0, 0, 0], [1, 0, 0], [0, 1, 0]], [[0, 1, 2]])

@@ -9,8 +9,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from typolith.bim.inputs import Source, keep_sources
-from typolith.bim.readings import Reader, Reading
+from typolith.bim.ifc.inputs import Source, keep_sources
+from typolith.bim.ifc.readings import Reader, Reading
 from typolith.errors import InputError
 from typolith.progress import Advance, Progress
 from typolith.spec import ClassifySpec

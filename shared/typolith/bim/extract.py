@@ -15,8 +15,8 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 from pydantic import Field, TypeAdapter
 
-from typolith.bim.inputs import checked_schema, source_path
-from typolith.bim.meshes import Meshes
+from typolith.bim.ifc.inputs import checked_schema, source_path
+from typolith.bim.shape.meshes import Meshes
 from typolith.errors import InputError
 from typolith.stored import as_frame, regular
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from typolith.bim.extract import BOX, SIZES, ElementExtract
-from typolith.bim.measures import SIZES as RAW_MEASURES
-from typolith.bim.meshes import Meshes
+from typolith.bim.shape.measures import SIZES as RAW_MEASURES
+from typolith.bim.shape.meshes import Meshes
 from typolith.bim.storing import COLUMNS
 from typolith.errors import InputError
 from typolith.stored import check_no_links, require, stored_array, stored_frame, within

@@ -7,10 +7,10 @@ import pandas as pd
 
 from typolith.bim.collect import collect_without_shapes
 from typolith.bim.extract import ElementExtract
-from typolith.bim.labels import at_level, default_source, lineages, parents_of, typos
-from typolith.bim.sheets import Scheme
-from typolith.bim.sources import Sources
-from typolith.bim.text import ID_NAME
+from typolith.bim.labelling.labels import at_level, default_source, lineages, parents_of, typos
+from typolith.bim.labelling.sheets import Scheme
+from typolith.bim.labelling.sources import Sources
+from typolith.bim.labelling.text import ID_NAME
 from typolith.errors import InputError
 from typolith.inspection import SHOWN_CATEGORIES, Category, Inspection, LabelSource
 

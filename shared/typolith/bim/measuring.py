@@ -8,10 +8,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from typolith.bim.measures import SIZES, shape_measures
-from typolith.bim.meshes import Meshes
-from typolith.bim.readings import Reading
-from typolith.bim.surroundings import surroundings
+from typolith.bim.ifc.readings import Reading
+from typolith.bim.place.surroundings import surroundings
+from typolith.bim.shape.measures import SIZES, shape_measures
+from typolith.bim.shape.meshes import Meshes
 
 PER_METRE = {"length": 1000.0, "width": 1000.0, "height": 1000.0}
 

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from typolith.bim.extract import BOX, SIZES, ElementExtract, Manifest
-from typolith.bim.inputs import source_path
-from typolith.bim.meshes import Meshes
-from typolith.bim.readings import Reading
+from typolith.bim.ifc.inputs import source_path
+from typolith.bim.ifc.readings import Reading
+from typolith.bim.shape.meshes import Meshes
 
 TEXT, INTEGER, NUMBER = pa.string(), pa.int64(), pa.float64()
 ELEMENT_TEXT = (
@@ -60,7 +60,7 @@ def write_tables(readings: list[Reading], manifest: Manifest, folder: Path) -> N
 
 
 def write_meshes(readings: list[Reading], resolution: int, folder: Path) -> None:
-    from typolith.bim.voxels import voxelise  # A run on an extract needs no compiled loops.
+    from typolith.bim.shape.voxels import voxelise  # A run on an extract needs no compiled loops.
 
     per_file = [reading.shapes.meshes for reading in readings]
     meshes = Meshes.of(each[shape] for each in per_file for shape in range(len(each)))
@@ -76,7 +76,7 @@ def copy_extract(extract: ElementExtract, resolution: int, folder: Path) -> None
         if path.is_file():
             shutil.copyfile(path, folder / path.relative_to(extract.folder))
     if resolution != extract.resolution:
-        from typolith.bim.voxels import voxelise
+        from typolith.bim.shape.voxels import voxelise
 
         np.save(folder / "grids.npy", voxelise(extract.meshes, resolution))
         replace(extract.manifest, resolution=resolution).save(folder)

@@ -8,19 +8,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from typolith.bim.answers import Answers, answer, next_choices
-from typolith.bim.audit import contradicted
-from typolith.bim.element_model import Details, ElementModel
 from typolith.bim.extract import SIZES, ElementExtract
-from typolith.bim.features import blend_features, paper_features
-from typolith.bim.kinship import Kinship
-from typolith.bim.labels import ElementLabels, choose_labels
-from typolith.bim.leaks import restating
-from typolith.bim.next_labels import next_labels
-from typolith.bim.notes import data_quality, notes_on
-from typolith.bim.reasons import reasons, similar_examples
-from typolith.bim.text import element_texts, ignore_notes
-from typolith.bim.training import Lesson, train
+from typolith.bim.labelling.labels import ElementLabels, choose_labels
+from typolith.bim.labelling.leaks import restating
+from typolith.bim.labelling.text import element_texts, ignore_notes
+from typolith.bim.learning.answers import Answers, answer, next_choices
+from typolith.bim.learning.audit import contradicted
+from typolith.bim.learning.element_model import Details, ElementModel
+from typolith.bim.learning.features import blend_features, paper_features
+from typolith.bim.learning.kinship import Kinship
+from typolith.bim.learning.next_labels import next_labels
+from typolith.bim.learning.notes import data_quality, notes_on
+from typolith.bim.learning.reasons import reasons, similar_examples
+from typolith.bim.learning.training import Lesson, train
 from typolith.errors import InputError
 from typolith.learn.features import Features, Ints, Mask
 from typolith.learn.model import Model, load_model

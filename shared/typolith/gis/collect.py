@@ -15,16 +15,16 @@ import shapely
 
 from typolith.errors import InputError
 from typolith.gis import extract as names
-from typolith.gis.context import Area
-from typolith.gis.crs import crs_option
+from typolith.gis.context.layers import Area
 from typolith.gis.extract import BuildingExtract, Context, Manifest
 from typolith.gis.extract_check import earlier_extract
 from typolith.gis.footprints import footprint_parts, footprint_quality, outlines_of, to_region
-from typolith.gis.layer import Layer, check_size
-from typolith.gis.measures import footprint_measures
+from typolith.gis.formats.crs import crs_option
+from typolith.gis.formats.layer import Layer, check_size
+from typolith.gis.formats.stacking import Stack
+from typolith.gis.measuring.measures import footprint_measures
 from typolith.gis.numbers import Numbers
 from typolith.gis.parts import Shelf, parts_of, write_parts
-from typolith.gis.stacking import Stack
 from typolith.gis.tiles import Footprints, Tile, tiles
 from typolith.progress import Advance, Progress
 from typolith.spec import OccupancySpec
@@ -131,8 +131,8 @@ class _Collection:
     def add_measures(self, advance: Advance) -> None:
         osm = roads = None
         if self.spec.osm:
-            from typolith.gis.osm import read_osm
-            from typolith.gis.roads import mapped_roads
+            from typolith.gis.context.osm import read_osm
+            from typolith.gis.context.roads import mapped_roads
 
             osm = read_osm(self.spec.osm, self.area)
             roads = mapped_roads(osm.lines)
@@ -158,7 +158,7 @@ class _Collection:
             self._note_coverage("osm", mapped, self.spec.osm)
 
     def add_roads(self, advance: Advance) -> None:
-        from typolith.gis.roads import REACH, read_roads
+        from typolith.gis.context.roads import REACH, read_roads
 
         assert self.spec.roads
         roads = read_roads(self.spec.roads, self.area)
@@ -170,7 +170,7 @@ class _Collection:
         self._note_coverage("roads", near, [self.spec.roads], roads.notes)
 
     def add_imperviousness(self, advance: Advance) -> None:
-        from typolith.gis.impervious import imperviousness
+        from typolith.gis.context.impervious import imperviousness
 
         assert self.spec.impervious
         parts = (outlines.take(tile.rows) for outlines, found in self.regions for tile in found)
@@ -182,7 +182,7 @@ class _Collection:
         self._note_coverage("impervious", ~np.isnan(values), [self.spec.impervious])
 
     def add_counties(self, advance: Advance) -> None:
-        from typolith.gis.counties import Counties
+        from typolith.gis.context.counties import Counties
 
         assert self.spec.counties
         counties = Counties(self.spec.counties, self.area, self.centres)
@@ -192,7 +192,7 @@ class _Collection:
             self._add("cbp", *counties.cbp(self.spec.cbp))
 
     def add_flood(self, advance: Advance) -> None:
-        from typolith.gis.flood_zones import read_flood_zones
+        from typolith.gis.context.flood_zones import read_flood_zones
 
         assert self.spec.flood
         zones = read_flood_zones(self.spec.flood, self.area)
@@ -204,7 +204,7 @@ class _Collection:
         self.manifest.data_quality["share with a known flood status"] = (marks != "unknown").mean()
 
     def add_labels(self, advance: Advance) -> None:
-        from typolith.gis.joining import SNAP, matches
+        from typolith.gis.context.joining import SNAP, matches
         from typolith.gis.occupancy import LABEL_COLUMNS
 
         assert self.spec.labels

@@ -9,10 +9,10 @@ import shapely
 
 from typolith.errors import InputError
 from typolith.gis import extract as names
-from typolith.gis.crs import on_earth
 from typolith.gis.extract import BuildingExtract
-from typolith.gis.geoparquet import to_layer
-from typolith.gis.layer import GEOMETRY, is_binary
+from typolith.gis.formats.crs import on_earth
+from typolith.gis.formats.geoparquet import to_layer
+from typolith.gis.formats.layer import GEOMETRY, is_binary
 from typolith.gis.tiles import earth_centred
 from typolith.stored import check_no_links, require, stored_frame, stored_parts, within
 

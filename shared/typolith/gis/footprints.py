@@ -9,13 +9,13 @@ import pandas as pd
 import pyarrow as pa
 
 from typolith.errors import InputError
-from typolith.gis.crs import Crs, crs_name, on_earth, same_crs, to_degrees, wgs84
 from typolith.gis.extract import BuildingExtract
-from typolith.gis.geoparquet import to_layer
-from typolith.gis.layer import Layer
+from typolith.gis.formats.crs import Crs, crs_name, on_earth, same_crs, to_degrees, wgs84
+from typolith.gis.formats.geoparquet import to_layer
+from typolith.gis.formats.layer import Layer
+from typolith.gis.formats.reading import Shape, read_layer, read_parts
+from typolith.gis.formats.shapes import to_footprints
 from typolith.gis.parts import parts_of
-from typolith.gis.reading import Shape, read_layer, read_parts
-from typolith.gis.shapes import to_footprints
 from typolith.gis.tiles import METRES_PER_DEGREE, Footprints, earth_centred
 from typolith.learn.features import Floats, Mask
 

@@ -14,11 +14,11 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from typolith import colours
 from typolith.errors import InputError, TypolithError
-from typolith.gis.crs import crs_wkt
-from typolith.gis.geoparquet import to_layer
-from typolith.gis.layer import GEOMETRY, Layer, Parts
+from typolith.gis.formats.crs import crs_wkt
+from typolith.gis.formats.geoparquet import to_layer
+from typolith.gis.formats.layer import GEOMETRY, Layer, Parts
+from typolith.gis.formats.wkb import type_codes
 from typolith.gis.parts import PartedTable
-from typolith.gis.wkb import type_codes
 from typolith.gis.writing import PREDICTIONS, flat
 
 MAX_COLUMNS = 1998

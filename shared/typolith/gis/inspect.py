@@ -5,15 +5,15 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from typolith.gis.crs import Crs, crs_name, crs_option
 from typolith.gis.extract_check import earlier_extract
 from typolith.gis.footprints import SHAPES, Region, footprint_quality, read_region
+from typolith.gis.formats.crs import Crs, crs_name, crs_option
+from typolith.gis.formats.layer import GEOMETRY
+from typolith.gis.formats.reading import fitting_sources, sources_in
+from typolith.gis.formats.stacking import Stack
 from typolith.gis.labels import MAX_CLASSES, default_column, label_columns, text_of
-from typolith.gis.layer import GEOMETRY
 from typolith.gis.occupancy import classes_of
 from typolith.gis.parts import Table
-from typolith.gis.reading import fitting_sources, sources_in
-from typolith.gis.stacking import Stack
 from typolith.inspection import SHOWN_CATEGORIES, Category, Inspection, LabelSource, Layer
 from typolith.wording import listed
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from typolith.errors import InputError
 from typolith.gis.extract import BuildingExtract
-from typolith.gis.layer import GEOMETRY, as_text, find_column
+from typolith.gis.formats.layer import GEOMETRY, as_text, find_column
 from typolith.gis.occupancy import LABEL_COLUMNS, Scheme, classes_of, meaning
 from typolith.gis.parts import Table
 from typolith.spec import OccupancySpec

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from typolith.gis.extract_check import earlier_extract
 from typolith.gis.footprints import footprint_parts
+from typolith.gis.formats.layer import as_text, find_column
 from typolith.gis.labels import default_column
-from typolith.gis.layer import as_text, find_column
 from typolith.gis.parts import Table
 from typolith.spec import OccupancySpec
 

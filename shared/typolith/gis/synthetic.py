@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import shapely
 
-from typolith.gis.crs import wgs84
-from typolith.gis.geoparquet import to_table
+from typolith.gis.formats.crs import wgs84
+from typolith.gis.formats.geoparquet import to_table
 from typolith.gis.tiles import Geometries
 from typolith.learn.features import Floats
 

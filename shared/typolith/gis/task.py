@@ -8,24 +8,24 @@ import numpy as np
 import pandas as pd
 
 from typolith.errors import InputError
-from typolith.gis import used
-from typolith.gis.answering import SITUATIONS, Answers, answer, recalibrated
-from typolith.gis.details import Details, home_squares
-from typolith.gis.examples import example_table, similar
 from typolith.gis.extract import MEASURES, PLACES, BuildingExtract
-from typolith.gis.flood_totals import flood_totals
-from typolith.gis.kinds import kind_counts, kinds_of, rare_kinds
 from typolith.gis.labels import BuildingLabels, choose_labels, used_columns
-from typolith.gis.neighbour_labels import KnownLabels, feature_names
-from typolith.gis.next_buildings import next_buildings, ranking
-from typolith.gis.notes import job_notes, usual_ranges
+from typolith.gis.learning import used
+from typolith.gis.learning.answering import SITUATIONS, Answers, answer, recalibrated
+from typolith.gis.learning.details import Details, home_squares
+from typolith.gis.learning.examples import example_table, similar
+from typolith.gis.learning.flood_totals import flood_totals
+from typolith.gis.learning.kinds import kind_counts, kinds_of, rare_kinds
+from typolith.gis.learning.neighbour_labels import KnownLabels, feature_names
+from typolith.gis.learning.next_buildings import next_buildings, ranking
+from typolith.gis.learning.notes import job_notes, usual_ranges
+from typolith.gis.learning.paper_training import paper_features, train_paper
+from typolith.gis.learning.stock import Stock
+from typolith.gis.learning.training import train_auto
+from typolith.gis.learning.validation import block_metres
+from typolith.gis.learning.verdicts import Verdicts, judge, reasons
 from typolith.gis.numbers import Numbers
-from typolith.gis.paper_training import paper_features, train_paper
 from typolith.gis.parts import give_back_memory
-from typolith.gis.stock import Stock
-from typolith.gis.training import train_auto
-from typolith.gis.validation import block_metres
-from typolith.gis.verdicts import Verdicts, judge, reasons
 from typolith.gis.writing import write_predictions
 from typolith.learn.features import Features, Floats, Ints, Mask
 from typolith.learn.model import Model, ModelInfo, load_model

@@ -10,13 +10,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from typolith.errors import InputError
-from typolith.gis.crs import crs_wkt, is_degrees
 from typolith.gis.extract import PLACES, BuildingExtract
-from typolith.gis.geoparquet import to_layer, to_table, with_nullable_integers
-from typolith.gis.layer import GEOMETRY, Layer, Parts, as_wkb, columns_of, free_name, is_binary
+from typolith.gis.formats.crs import crs_wkt, is_degrees
+from typolith.gis.formats.geoparquet import to_layer, to_table, with_nullable_integers
+from typolith.gis.formats.layer import GEOMETRY, Layer, Parts, as_wkb, columns_of, free_name, is_binary
+from typolith.gis.formats.shapes import as_written
+from typolith.gis.formats.wkt import to_wkt
 from typolith.gis.parts import parts_of, write_parts
-from typolith.gis.shapes import as_written
-from typolith.gis.wkt import to_wkt
 from typolith.tables import write_csv
 from typolith.threads import meanwhile
 

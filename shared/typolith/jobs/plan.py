@@ -18,7 +18,7 @@ AnySpec = TypeVar("AnySpec", bound=ClassifySpec | OccupancySpec)
 def plan_job(spec: ClassifySpec | OccupancySpec, model: CostModel, gpus: bool = False) -> Plan:
     """Scan the input and choose. With `gpus`, a GPU worker is among the choices."""
     if isinstance(spec, ClassifySpec):
-        from typolith.bim.scan import scan_models
+        from typolith.bim.ifc.scan import scan_models
 
         workload = _workload(spec, scan_models(spec.files))
     else:
@@ -38,7 +38,7 @@ def plan_job(spec: ClassifySpec | OccupancySpec, model: CostModel, gpus: bool = 
 def collected_workload(spec: ClassifySpec | OccupancySpec, extract: Path) -> Workload:
     """As far as it is known for free once the input is collected. Learning adds the rest."""
     if isinstance(spec, ClassifySpec):
-        from typolith.bim.scan import scan_extract
+        from typolith.bim.ifc.scan import scan_extract
 
         return _workload(spec, scan_extract(extract))
     from typolith.gis.scan import file_sizes

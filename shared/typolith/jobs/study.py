@@ -178,12 +178,12 @@ def _mark_front(findings: list[Finding]) -> None:
 
 def _variety(spec: ClassifySpec | OccupancySpec, extract: Path) -> Variety:
     if isinstance(spec, OccupancySpec):
-        from typolith.gis.feature_groups import feature_groups
+        from typolith.gis.learning.feature_groups import feature_groups
 
         return Variety(feature_groups=feature_groups(spec, extract))
     from typolith.bim.extract import ElementExtract
-    from typolith.bim.labels import choose_labels
-    from typolith.bim.sources import Sources
+    from typolith.bim.labelling.labels import choose_labels
+    from typolith.bim.labelling.sources import Sources
 
     opened = ElementExtract.load(extract)
     labels = choose_labels(opened, spec)

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from typolith.gis.details import Details
 from typolith.gis.extract import MEASURES, BuildingExtract
-from typolith.gis.flood_totals import calibrated_chances
 from typolith.gis.footprints import outlines_of
+from typolith.gis.formats.layer import GEOMETRY, find_column
 from typolith.gis.labels import text_of
-from typolith.gis.layer import GEOMETRY, find_column
+from typolith.gis.learning.details import Details
+from typolith.gis.learning.flood_totals import calibrated_chances
+from typolith.gis.learning.stock import squares
 from typolith.gis.occupancy import EIGHT, classes_of
-from typolith.gis.stock import squares
 from typolith.learn.features import Floats, Ints
 from typolith.learn.task import Outcome
 from typolith.review.subject import Subject

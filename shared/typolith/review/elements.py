@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from typolith.bim.extract import ElementExtract
-from typolith.bim.meshes import Meshes
+from typolith.bim.shape.meshes import Meshes
 from typolith.learn.features import Ints
 from typolith.learn.task import Outcome
 from typolith.review.subject import Subject

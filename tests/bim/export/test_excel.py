@@ -7,7 +7,7 @@ import xlsxwriter
 import typolith
 from ifc_builder import IfcBuilder
 from quick_extract import by_name, decisions, read, results
-from typolith.bim.sheets import read_label_sheet, read_scheme
+from typolith.bim.labelling.sheets import read_label_sheet, read_scheme
 
 pytestmark = pytest.mark.filterwarnings("ignore:The default load_merged_cells")  # from pandas
 

@@ -9,8 +9,8 @@ import pytest
 import typolith
 from ifc_builder import SCHEMAS, IfcBuilder
 from quick_extract import by_name, decisions, read, results
-from typolith.bim.sources import Sources
-from typolith.bim.text import element_texts
+from typolith.bim.labelling.sources import Sources
+from typolith.bim.labelling.text import element_texts
 
 SOURCE = "system:SfB"
 TITLES = {"21.10": "Außenwände 'A' \\ B", "22.1": "Inner", "31": ""}

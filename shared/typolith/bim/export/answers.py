@@ -7,8 +7,8 @@ import pandas as pd
 
 from typolith.bim.extract import ElementExtract
 from typolith.bim.extract_check import given_extract
-from typolith.bim.sheets import read_label_sheet, read_rejections
-from typolith.bim.sources import IFC_CLASS, LAYER, TABLE
+from typolith.bim.labelling.sheets import read_label_sheet, read_rejections
+from typolith.bim.labelling.sources import IFC_CLASS, LAYER, TABLE
 from typolith.errors import InputError
 from typolith.summary import Summary
 from typolith.tables import read_table, to_numbers

@@ -12,7 +12,7 @@ import pandas as pd
 
 from typolith.bim.export.answers import URGENCY, Answers, kind_names
 from typolith.bim.export.snapshots import FIELD_OF_VIEW, Camera, View
-from typolith.bim.text import GLOBAL_ID
+from typolith.bim.labelling.text import GLOBAL_ID
 from typolith.colours import STATUS
 from typolith.progress import Advance
 from typolith.wording import counted, listed

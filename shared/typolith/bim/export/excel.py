@@ -8,7 +8,7 @@ import pandas as pd
 import xlsxwriter
 
 from typolith.bim.export.answers import URGENCY, Answers, kind_names
-from typolith.bim.sheets import DECISION
+from typolith.bim.labelling.sheets import DECISION
 from typolith.colours import STATUS
 
 HOW_TO = (

@@ -12,14 +12,14 @@ import ifcopenshell.guid
 import numpy as np
 import pandas as pd
 
-from typolith.bim import codes
-from typolith.bim.entities import Entity, Model, instances, many, one, related, text, value
 from typolith.bim.export.answers import Answers
 from typolith.bim.export.step import Id, Patch, Typed, Value
-from typolith.bim.marks import ACCEPTED, CONFIRMED, PSET_PREFIX
-from typolith.bim.opening import mended_copy, open_mended
-from typolith.bim.sources import TABLE, Sources
-from typolith.bim.structure import MAX_DEPTH
+from typolith.bim.ifc.entities import Entity, Model, instances, many, one, related, text, value
+from typolith.bim.ifc.opening import mended_copy, open_mended
+from typolith.bim.ifc.structure import MAX_DEPTH
+from typolith.bim.labelling import codes
+from typolith.bim.labelling.marks import ACCEPTED, CONFIRMED, PSET_PREFIX
+from typolith.bim.labelling.sources import TABLE, Sources
 from typolith.errors import InputError
 from typolith.progress import Advance
 

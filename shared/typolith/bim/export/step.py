@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from typolith.bim.opening import escaped
+from typolith.bim.ifc.opening import escaped
 
 # Up to the next semicolon that is outside strings and comments.
 STATEMENT = re.compile(

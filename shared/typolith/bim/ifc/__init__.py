@@ -1,0 +1,1 @@
+"""Reading IFC files: their elements, properties, placements and meshes."""

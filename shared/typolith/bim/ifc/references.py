@@ -1,0 +1,45 @@
+"""The classification references of each element and of its type."""
+
+from functools import cache
+from typing import NamedTuple
+
+from typolith.bim.ifc.entities import Entity, one, related, text
+from typolith.bim.ifc.structure import MAX_DEPTH, Structure
+
+
+class Reference(NamedTuple):
+    system: str
+    code: str
+    title: str
+    parents: tuple[str, ...]
+
+
+def element_references(structure: Structure) -> list[tuple]:
+    """(row, system, code, title, parents, from_type), sorted."""
+    assigned = related(
+        structure.model, "IfcRelAssociatesClassification", "RelatedObjects", "RelatingClassification"
+    )
+    read = cache(_reference)
+
+    def of(owner: Entity | None) -> set[Reference]:
+        entities = () if owner is None else assigned.get(owner.id(), ())
+        return {read(entity) for entity in entities if entity.is_a() == "IfcClassificationReference"}
+
+    rows = []
+    for row, (element, kind) in enumerate(zip(structure.elements, structure.types, strict=True)):
+        own = of(element)
+        rows += [(row, *reference, reference not in own) for reference in sorted(own | of(kind))]
+    return rows
+
+
+def _reference(entity: Entity) -> Reference:
+    parents: list[str] = []
+    source = one(entity, "ReferencedSource")
+    while source is not None and source.is_a() == "IfcClassificationReference" and len(parents) < MAX_DEPTH:
+        parents.insert(0, _code(source))
+        source = one(source, "ReferencedSource")
+    return Reference(text(source, "Name"), _code(entity), text(entity, "Name"), tuple(filter(None, parents)))
+
+
+def _code(reference: Entity) -> str:
+    return text(reference, 1)  # ItemReference in IFC2X3, Identification since.

@@ -1,0 +1,1 @@
+"""Training a model of elements, and answering with it."""

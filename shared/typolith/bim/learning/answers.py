@@ -1,0 +1,129 @@
+"""A model's answers for elements: the choices, how sure each is, and what sets a row apart."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from typolith.bim.learning.element_model import PARENT, ElementModel, parent_numbers, type_labels
+from typolith.bim.learning.kinship import Kinship
+from typolith.bim.learning.situations import (
+    KNOWN_TYPE,
+    NEW_PROJECT,
+    NEW_TYPE,
+    SITUATIONS,
+    signals,
+    situations,
+)
+from typolith.bim.learning.validation import parent_signals
+from typolith.learn.blend import mixed
+from typolith.learn.calibration import Calibration, Signals, log_odds
+from typolith.learn.experts import Votes
+from typolith.learn.features import Features, Floats, Ints, Mask
+from typolith.learn.learner import Prediction, predict
+from typolith.learn.status import surest
+
+RARE_SHARE = 0.01
+"""An IFC class is unfamiliar when the model had fewer labels of it than this share of its elements."""
+
+
+@dataclass(frozen=True)
+class Answers:
+    prediction: Prediction
+    choice: Ints
+    confidence: Floats
+    parent_confidence: Floats
+    situation: Ints
+    informative: Mask
+    """Validation in its situation was better than chance."""
+    unfamiliar_class: Mask
+    type_labels: Floats
+    votes: Votes
+
+    @property
+    def trusted(self) -> Mask:
+        """Its confidence can be taken at its word."""
+        return self.informative & ~self.unfamiliar_class
+
+    def accepted(self, candidates: Mask, families: Ints, precision: float) -> Mask:
+        """Sure copies vouch for no new type: each situation must meet the precision by itself."""
+        rows, accepted = candidates & self.trusted, np.zeros(len(candidates), bool)
+        kinds = self.choice * len(SITUATIONS) + self.situation
+        accepted[rows] = surest(self.confidence[rows], kinds[rows], families[rows], precision)
+        return accepted
+
+
+def answer(
+    model: ElementModel,
+    features: Features,
+    paper_features: Features | None,
+    kinship: Kinship,
+    trained_on: Mask,
+) -> Answers:
+    own_type = type_labels(model.model.tables["types"], kinship.types, len(model.classes))
+    situation = situations(own_type.sum(axis=1) > 0, kinship.types, kinship.files, trained_on)
+    # A matrix product rounds a row by its position, so positions must not depend on the input's order.
+    votes = model.blend.votes(features.take(kinship.order)).take(np.argsort(kinship.order))
+    if paper_features is None:
+        mixes = np.array([model.blend.settings.mixes[name] for name in SITUATIONS])
+        prediction = Prediction(mixed(votes, mixes[situation]))
+        as_new_type = mixed(votes, mixes[SITUATIONS.index(NEW_TYPE)])
+        readings = [
+            (each, signals(each, votes, own_type)) for each in (prediction.probabilities, as_new_type)
+        ]
+    else:
+        prediction = predict(model.model.fitted["main"], paper_features)
+        readings = [(prediction.probabilities, {"odds": log_odds(prediction.probabilities)})] * 2
+    choice, calibrations = prediction.probabilities.argmax(axis=1), model.model.info.calibrations
+    of_classes = [(evidence, each.argmax(axis=1)) for each, evidence in readings]
+    confidence = _confidence([calibrations[name] for name in SITUATIONS], situation, *of_classes)
+    parent_confidence: Floats = np.zeros(len(choice))
+    if all(PARENT + name in calibrations for name in SITUATIONS):
+        parents = parent_numbers(model.classes, model.details.parents)
+        of_parents = [
+            (parent_signals(evidence, each, parents), parents[each.argmax(axis=1)])
+            for each, evidence in readings
+        ]
+        parent_confidence = _confidence(
+            [calibrations[PARENT + name] for name in SITUATIONS], situation, *of_parents
+        )
+    informative = np.array([calibrations[name].informative for name in SITUATIONS])[situation]
+    labelled = kinship.kinds.map(model.details.kinds).fillna(0)
+    rare = (labelled < RARE_SHARE * kinship.kinds.map(kinship.kinds.value_counts())).to_numpy()
+    unfamiliar = rare & (situation != SITUATIONS.index(KNOWN_TYPE))
+    return Answers(
+        prediction, choice, confidence, parent_confidence, situation, informative, unfamiliar, own_type, votes
+    )
+
+
+def _confidence(
+    calibrations: list[Calibration],
+    situation: Ints,
+    own: tuple[Signals, Ints],
+    as_new_type: tuple[Signals, Ints],
+) -> Floats:
+    """From the calibrations of SITUATIONS, and the signals and choices of two mixes of the experts."""
+    confidence = np.choose(situation, [each.confidence(*own) for each in calibrations])
+    # A new project is never easier than new types, whose validation knows how many categories are missing.
+    ceiling = calibrations[SITUATIONS.index(NEW_TYPE)].confidence(*as_new_type)
+    ceiling = np.where(own[1] == as_new_type[1], ceiling, np.minimum(ceiling, (1 - ceiling).round(4)))
+    return np.where(situation == SITUATIONS.index(NEW_PROJECT), np.minimum(confidence, ceiling), confidence)
+
+
+def next_choices(answers: Answers, classes: list[str]) -> dict[str, pd.Series | Floats]:
+    """The second and third choices. They share the chance that the first is wrong."""
+    others = answers.prediction.probabilities.copy()
+    rows = np.arange(len(others))
+    others[rows, answers.choice] = 0
+    others *= ((1 - answers.confidence) / np.maximum(others.sum(axis=1), 1e-30))[:, None]
+    others[rows, answers.choice] = -1
+    columns: dict[str, pd.Series | Floats] = {}
+    for name in ("second", "third"):
+        best = others.argmax(axis=1)
+        exists = others[rows, best] >= 0
+        columns[name] = pd.Series(classes, dtype="str").take(best).where(exists).reset_index(drop=True)
+        columns[f"{name}_confidence"] = np.where(
+            exists, np.minimum(others[rows, best], answers.confidence), np.nan
+        ).round(4)
+        others[rows, best] = -1
+    return columns

@@ -1,0 +1,117 @@
+"""Hide labelled elements as each situation would, to learn how to mix the experts and how sure to be."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from typolith.bim.learning.situations import NEW_PROJECT, USUAL_MIXES, odds_signals, signals
+from typolith.learn.blend import mixed
+from typolith.learn.blend_training import Trainer, best_mix
+from typolith.learn.calibration import Calibration, Prior, Signals, calibrate
+from typolith.learn.experts import Votes, joined
+from typolith.learn.features import Floats, Ints, Mask
+from typolith.learn.metrics import confusion, coverage_curve, score, weighted_f1
+from typolith.learn.splits import grouped_folds
+from typolith.summary import Score
+from typolith.threads import map_threads
+
+FOLDS = 5
+ENOUGH_HIDDEN = 1000
+"""Folds stop once they have hidden this many independent examples."""
+VALIDATION_TREES = 30
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Predictions of examples that were hidden."""
+
+    truth: Ints
+    weights: Floats
+    probabilities: Floats
+    signals: Signals
+    learnable: Mask
+    """Its class had an example among those that were not hidden."""
+
+    def calibration(self, prior: Prior, parents: Ints | None = None) -> Calibration:
+        """Of the first choice or, given each class's parent, of the first choice's parent."""
+        choice, count = self.probabilities.argmax(axis=1), self.probabilities.shape[1]
+        if parents is None:
+            return calibrate(self.signals, choice, self.truth, count, self.weights, prior)
+        evidence = parent_signals(self.signals, self.probabilities, parents)
+        return calibrate(evidence, parents[choice], parents[self.truth], count, self.weights, prior)
+
+    def score(self, split: str, calibration: Calibration, classes: list[str]) -> Score:
+        """The figures are of rows that could be right. The curve is of all, since any may be accepted."""
+        choice, rows = self.probabilities.argmax(axis=1), self.learnable
+        confidence = calibration.confidence(self.signals, choice)
+        figures = score(split, self.truth[rows], choice[rows], confidence[rows], classes, self.weights[rows])
+        figures.curve = coverage_curve(choice == self.truth, confidence, self.weights)
+        return figures
+
+
+def parent_signals(evidence: Signals, probabilities: Floats, parents: Ints) -> Signals:
+    """The signals for the first choice's parent, whose odds are those of all its children."""
+    siblings = parents == parents[probabilities.argmax(axis=1), None]
+    return {**evidence, **odds_signals((probabilities * siblings).sum(axis=1, keepdims=True))}
+
+
+def type_folds(trainer: Trainer) -> list[Ints]:
+    """The examples to hide in turn: whole families of types."""
+    fold = grouped_folds(trainer.groups, trainer.targets, FOLDS)
+    needed = int(np.ceil(ENOUGH_HIDDEN * FOLDS / trainer.weights.sum()))
+    return [np.flatnonzero(fold == number) for number in np.unique(fold)[:needed]]
+
+
+def hidden_votes(trainer: Trainer, members: Ints, folds: list[Ints]) -> tuple[Ints, Votes]:
+    """The examples in the folds, and the votes on each from the members outside its fold."""
+    folds = [fold for fold in folds if len(np.setdiff1d(members, fold))]
+
+    def votes(fold: Ints) -> Votes:
+        return trainer.votes(trainer.experts(np.setdiff1d(members, fold), VALIDATION_TREES), fold)
+
+    return np.concatenate([members[:0], *folds]), joined([trainer.no_votes(), *map_threads(votes, folds)])
+
+
+def blend_trial(
+    situation: str, votes: Votes, truth: Ints, weights: Floats, type_labels: Floats
+) -> tuple[Trial, Floats]:
+    """The trial of the best mix of experts, and that mix."""
+    mix = USUAL_MIXES[situation]
+    if situation != NEW_PROJECT:  # a few labelled projects say little about the next one
+        mix = best_mix(votes, truth, weights, mix)
+    probabilities = mixed(votes, mix)
+    return Trial(
+        truth,
+        weights,
+        probabilities,
+        signals(probabilities, votes, type_labels),
+        votes.possible[np.arange(len(truth)), truth],
+    ), mix
+
+
+def pooling_note(trainer: Trainer, members: Ints, files: Ints) -> str | None:
+    """Whether one model of all files beats a model for each, on new types."""
+    rows, pooled, apart = [], [], []
+    for fold in type_folds(trainer):
+        rest = np.setdiff1d(members, fold)
+        fold = fold[np.isin(files[fold], files[rest])]
+        fold = fold[np.argsort(files[fold], kind="stable")]
+        if len(fold):
+            rows.append(fold)
+            pooled.append(trainer.kernel_choices(rest, fold))
+            apart += [
+                trainer.kernel_choices(rest[files[rest] == f], fold[files[fold] == f])
+                for f in np.unique(files[fold])
+            ]
+    if not rows:
+        return None
+    truth, weights = trainer.targets[np.concatenate(rows)], trainer.weights[np.concatenate(rows)]
+    one, each = (
+        weighted_f1(confusion(truth, np.concatenate(c), trainer.class_count, weights))
+        for c in (pooled, apart)
+    )
+    verdict = "beats" if one > each + 0.01 else "loses to" if one < each - 0.01 else "does as well as"
+    return (
+        f"One model of all {len(np.unique(files))} labelled files {verdict} a model for each: "
+        f"weighted F1 {one:.2f} against {each:.2f} on new types."
+    )

@@ -1,0 +1,1 @@
+"""An element among the others: what it faces, and what it touches."""

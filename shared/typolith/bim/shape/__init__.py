@@ -1,0 +1,1 @@
+"""One shape by itself: its voxels and its measures."""

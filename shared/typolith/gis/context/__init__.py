@@ -1,0 +1,1 @@
+"""Other layers, joined to the footprints."""

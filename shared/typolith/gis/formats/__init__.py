@@ -1,0 +1,1 @@
+"""GIS files and their geometry, whatever they hold."""

@@ -1,0 +1,244 @@
+"""GDAL for files from strangers: a few drivers, plain paths and no network.
+
+pyogrio cannot limit the drivers, stop a GeoJSON file's "crs" link from being fetched, or tell that a
+stream ended early. Those three things are asked of its copy of GDAL directly.
+"""
+
+import ctypes
+import re
+import sqlite3
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyogrio
+import pyogrio._ogr
+from pyogrio.errors import DataLayerError, DataSourceError
+
+from typolith.errors import InputError
+from typolith.gis.formats.crs import envelope, parse_crs
+from typolith.gis.formats.layer import Layer, as_wkb, check_size, columns_of, free_name
+from typolith.gis.formats.wkb import type_codes
+from typolith.gis.tiles import Box
+
+JSON_DRIVERS = ("GeoJSON", "GeoJSONSeq", "ESRIJSON")
+DRIVERS = ("GPKG", "ESRI Shapefile", "OpenFileGDB", "FlatGeobuf", "OSM", *JSON_DRIVERS)
+SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg")
+GEODATABASE_PART = re.compile(r"gdb|timestamps|a[0-9a-f]{8}\.(gdbtable|gdbtablx|gdbindexes|spx)")
+OPTIONS: dict[str, dict[str, str]] = {
+    "GeoJSON": {"DATE_AS_STRING": "YES"},
+    "OSM": {"USE_CUSTOM_INDEXING": "NO"},  # the default index refuses files that are not sorted by id
+}
+CURVED_TYPES = range(8, 13)
+INDEX_TABLE = re.compile(r'CREATE VIRTUAL TABLE\s+("([^"]|"")+"|\w+)\s+USING\s+(rtree|fts\d)\s*\(', re.I)
+
+ONE_BAD_SHAPE = re.compile(rb"geometr|\bring|coordinate|polygon|point|too many nodes", re.I)
+
+_OPEN_VECTOR, _FAILURE = 0x04, 3
+_library = ctypes.CDLL(pyogrio._ogr.__file__)
+_library.GDALIdentifyDriverEx.restype = _library.CPLCalloc.restype = ctypes.c_void_p
+_library.GDALGetDriverShortName.restype = ctypes.c_char_p
+
+
+@ctypes.CFUNCTYPE(ctypes.c_void_p)
+def _fetch_nothing() -> int:
+    """Answers GDAL's HTTP requests with a CPLHTTPResult that holds no data, which GDAL frees."""
+    return _library.CPLCalloc(ctypes.c_size_t(1), ctypes.c_size_t(256))
+
+
+@dataclass(frozen=True)
+class Dataset:
+    path: Path
+    driver: str
+
+    def layers(self) -> dict[str, str]:
+        """Each layer that has geometry, and GDAL's name for its type."""
+        if self.driver in JSON_DRIVERS:  # they hold one, and opening them reads them whole
+            return {self.path.stem: "Unknown"}
+        with self._opened() as path:
+            found = [(name, kind) for name, kind in pyogrio.list_layers(path) if kind]
+        return {self.path.stem if self._is_one_layer() else name: kind for name, kind in found}
+
+    def fields(self, layer: str) -> list[str]:
+        with self._opened() as path:
+            return list(pyogrio.read_info(path, layer=self._layer(layer))["fields"])
+
+    def read(self, layer: str, boxes: list[Box] | None = None, **options: Any) -> Layer:
+        """The layer or, if there are boxes, at least its features in them. `options` are pyogrio's."""
+        options = {"layer": self._layer(layer), **OPTIONS.get(self.driver, {}), **options}
+        with self._opened() as path:
+            if boxes and self.driver not in JSON_DRIVERS:
+                named = (
+                    "EPSG:4326" if self.driver == "OSM" else pyogrio.read_info(path, options["layer"])["crs"]
+                )
+                options["bbox"] = envelope(boxes, crs) if (crs := parse_crs(named)) else None
+            meta, table = self._table(path, options)
+            columns = columns_of(table)
+            wkb = as_wkb(columns.pop(meta["geometry_name"] or "wkb_geometry"))
+            notes = []
+            # pyogrio straightens arcs only on its slower path.
+            if any(code % 1000 in CURVED_TYPES for code in type_codes(wkb)):
+                wkb = pa.array(pyogrio.raw.read(path, columns=[], **options)[2], pa.large_binary())
+                notes.append(f"The arcs in {self.path.name} were turned into straight segments.")
+        return Layer(self.path.name, self._with_ids(columns), wkb, parse_crs(meta["crs"]), notes)
+
+    def _is_one_layer(self) -> bool:
+        return self.driver in ("ESRI Shapefile", "FlatGeobuf", *JSON_DRIVERS)
+
+    def _layer(self, name: str) -> str | None:
+        return None if self._is_one_layer() else name
+
+    def _table(self, path: Path, options: dict[str, Any]) -> tuple[dict[str, Any], pa.Table]:
+        batches, rows, size = [], 0, 0
+        with (
+            pyogrio.open_arrow(path, return_fids=True, use_pyarrow=True, **options) as (meta, reader),
+            _failing_loudly(),
+        ):
+            for batch in reader:
+                rows, size = rows + batch.num_rows, size + batch.nbytes
+                check_size(self.path.name, rows, size)
+                batches.append(batch)
+            table = pa.Table.from_batches(batches, reader.schema)
+        try:
+            table.validate(full=True)
+        except pa.ArrowInvalid:
+            raise InputError(
+                f"The text in {self.path.name} is not UTF-8. Save it as UTF-8 or, for a shapefile, add a "
+                ".cpg file that names its encoding, as in 1252."
+            ) from None
+        return meta, table
+
+    def _with_ids(self, columns: dict[str, pa.ChunkedArray]) -> dict[str, pa.ChunkedArray]:
+        """The columns, where the first is GDAL's feature id, without it if it only counts the rows."""
+        name = next(iter(columns))
+        ids = columns.pop(name)
+        counts = len(ids) == 0 or (ids[0].as_py() in (0, 1) and (np.diff(ids.to_numpy()) == 1).all())
+        repeated = any(ids.equals(column.cast(ids.type)) for column in _integers(columns))
+        unnamed = name.upper() in ("OGC_FID", "FID")
+        if self.driver in ("OSM", "ESRI Shapefile") or (unnamed and (counts or repeated)):
+            return columns
+        return {free_name("id" if name == "OGC_FID" else name, columns): ids, **columns}
+
+    @contextmanager
+    def _opened(self) -> Iterator[Path]:
+        """The path to give pyogrio. Its errors become ours, and GDAL's warnings are not shown."""
+        _library.CPLHTTPPushFetchCallback(_fetch_nothing, None)
+        # Or the index of a large OSM file would go into the working folder, which may be read-only.
+        pyogrio.set_gdal_config_options({"CPL_TMPDIR": tempfile.gettempdir()})
+        try:
+            with _plainly_named(self.path) as path, warnings.catch_warnings(action="ignore"):
+                yield path
+        except (DataSourceError, DataLayerError, OSError, UnicodeError, pa.ArrowException) as error:
+            cause = re.sub(r"\S*/layer\b", self.path.stem, str(error))[:300].partition("; It might")[0]
+            raise InputError(f"{self.path.name} is truncated or damaged ({cause}). Save it again.") from None
+        finally:
+            _library.CPLHTTPPopFetchCallback()
+
+
+def open_dataset(path: Path) -> Dataset | None:
+    """The file as a dataset, if GDAL would read it with an allowed driver."""
+    allowed = (ctypes.c_char_p * (len(DRIVERS) + 1))(*(name.encode() for name in DRIVERS))
+    with _plainly_named(path) as plain:
+        driver = _identify(plain, allowed)
+        # A file can be made to look like two formats, and GDAL opens it as the first of all that it knows.
+        if driver is None or driver != _identify(plain, None):
+            return None
+    if driver == "GPKG":
+        _check_geopackage(path)
+    if driver == "ESRI Shapefile":
+        _check_shapefile(path)
+    return Dataset(path, driver)
+
+
+@contextmanager
+def _failing_loudly() -> Iterator[None]:
+    """Where a file is cut short, GDAL reports a failure but ends the stream as if it were whole."""
+    failures = []
+
+    @ctypes.CFUNCTYPE(None, ctypes.c_int, ctypes.c_int, ctypes.c_char_p)
+    def listen(severity: int, number: int, message: bytes) -> None:
+        if severity >= _FAILURE and not ONE_BAD_SHAPE.search(message):
+            failures.append(message.decode(errors="replace"))
+
+    _library.CPLPushErrorHandler(listen)
+    try:
+        yield
+    finally:
+        _library.CPLPopErrorHandler()
+    if failures:
+        raise DataLayerError(failures[0])
+
+
+def _identify(path: Path, allowed: Any) -> str | None:
+    driver = _library.GDALIdentifyDriverEx(bytes(path), _OPEN_VECTOR, allowed, None)
+    return _library.GDALGetDriverShortName(ctypes.c_void_p(driver)).decode() if driver else None
+
+
+def _integers(columns: dict[str, pa.ChunkedArray]) -> Iterator[pa.ChunkedArray]:
+    return (column for column in columns.values() if pa.types.is_signed_integer(column.type))
+
+
+def _shapefile_parts(path: Path) -> dict[str, Path]:
+    siblings = (other for other in path.parent.iterdir() if other.stem.lower() == path.stem.lower())
+    return {other.suffix.lower(): other for other in siblings if other.suffix.lower() in SHAPEFILE_PARTS}
+
+
+@contextmanager
+def _plainly_named(path: Path) -> Iterator[Path]:
+    """Links to the dataset's own files, alone in a folder.
+
+    pyogrio reads "!" and ";" in a path as syntax, and other drivers claim a folder that holds their files.
+    """
+    suffix = path.suffix.lower() if path.suffix[1:].isalnum() and path.suffix.lower() != ".zip" else ""
+    plain = Path(f"layer{suffix}")
+    if path.is_dir():
+        links = {plain / part.name: part for part in path.iterdir() if GEODATABASE_PART.fullmatch(part.name)}
+    elif suffix == ".shp":
+        links = {plain.with_suffix(ending): part for ending, part in _shapefile_parts(path).items()}
+    else:
+        links = {plain: path}
+    with tempfile.TemporaryDirectory(prefix="typolith-") as folder:
+        for name, part in links.items():
+            Path(folder, name).parent.mkdir(exist_ok=True)
+            Path(folder, name).symlink_to(part.absolute())
+        yield Path(folder, plain)
+
+
+def _check_geopackage(path: Path) -> None:
+    """Refuse virtual tables other than indexes: SpatiaLite's can read any file."""
+    query = (
+        "SELECT sql FROM sqlite_master WHERE name COLLATE NOCASE IN "
+        "(SELECT name FROM pragma_table_list WHERE type = 'virtual')"
+    )
+    try:
+        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?immutable=1", uri=True)) as database:
+            definitions = [sql for (sql,) in database.execute(query)]
+    except sqlite3.Error as error:
+        raise InputError(f"{path.name} is truncated or damaged ({error}). Save it again.") from None
+    if not all(INDEX_TABLE.match(sql or "") for sql in definitions):
+        raise InputError(f"{path.name} has tables that refer to other files. Export the layer to a new one.")
+
+
+def _check_shapefile(path: Path) -> None:
+    """GDAL gives the lost features of a cut file no geometry, and drops those that the table lacks."""
+    if missing := [suffix for suffix in (".shp", ".shx", ".dbf") if suffix not in _shapefile_parts(path)]:
+        raise InputError(
+            f"The shapefile {path.stem} lacks its {' and '.join(missing)}. Zip all its files together."
+        )
+    parts = _shapefile_parts(path)
+    with parts[".shp"].open("rb") as shp, parts[".shx"].open("rb") as shx, parts[".dbf"].open("rb") as dbf:
+        if 2 * int.from_bytes(shp.read(28)[24:], "big") > shp.seek(0, 2):
+            raise InputError(f"{path.name} is truncated. Copy or save it again.")
+        shapes = (2 * int.from_bytes(shx.read(28)[24:], "big") - 100) // 8
+        rows = int.from_bytes(dbf.read(8)[4:], "little")
+    if shapes != rows:
+        raise InputError(
+            f"The shapefile {path.stem} has {shapes:,} shapes but {rows:,} rows in its .dbf, so they cannot "
+            "be paired. Export it again, and edit its table only in a GIS."
+        )

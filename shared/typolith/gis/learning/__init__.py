@@ -1,0 +1,1 @@
+"""Training a model of buildings, and answering with it."""

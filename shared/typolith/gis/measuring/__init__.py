@@ -1,0 +1,1 @@
+"""Measures of footprints that need no label."""

@@ -1,0 +1,30 @@
+"""Every measure of a tile's footprints that needs no label."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from typolith.gis.measuring.morphology import shape_measures
+from typolith.gis.measuring.neighbourhood import neighbourhood_measures
+from typolith.gis.measuring.surroundings import osm_measures
+
+if TYPE_CHECKING:
+    from typolith.gis.context.osm import Osm
+    from typolith.gis.tiles import Footprints
+
+
+def footprint_measures(footprints: "Footprints", osm: "Osm | None" = None) -> pd.DataFrame:
+    """Shape, neighbourhood and, with a map, surroundings: float32, one row per footprint."""
+    shapes, boxes = shape_measures(footprints)
+    # In an order of their own, equally near neighbours rank the same however the file lists them.
+    x, y = footprints.centres.T
+    order = np.lexsort((footprints.areas, x, np.floor(y / 100)))
+    shapes, boxes = shapes.iloc[order].reset_index(drop=True), boxes[order]
+    parts = [
+        shapes.astype(np.float32),
+        neighbourhood_measures(footprints.centres[order], footprints.areas[order], boxes, shapes),
+    ]
+    if osm is not None:
+        parts.append(osm_measures(boxes, osm))
+    return pd.concat(parts, axis="columns").iloc[np.argsort(order)].reset_index(drop=True)
