@@ -1,8 +1,11 @@
+import geopandas
+import pandas as pd
 import pytest
 
 from review_kit import MIXED, reviewable
 from typolith.errors import InputError
 from typolith.jobs.lifecycle import Jobs
+from typolith.learn.model import load_model
 from typolith.review.next_jobs import export, retrain
 from typolith.review.reviews import Reviews
 from typolith.tables import read_table
@@ -44,6 +47,45 @@ def test_labels_that_came_from_a_table_or_were_read_by_a_model_are_said_again(te
         ["e", "W"],
     ]
     assert "model" not in later.options
+
+
+def test_a_files_own_labels_are_never_said_again(team, tmp_path):
+    job = decided(team, MIXED.but(read_again=[3]), labels=team.upload("ours.csv")["reference"])
+    said = table_of(team, retrain(team.backend, job), "labels", tmp_path)
+    assert [line[1] for line in said] == ["a", "b", "e"]
+
+
+def retrained_after_applying(team, file, folder, **options):
+    """The details of a model trained with these options, and of the retraining of a job that applied it."""
+    client = team.client
+    client.download((first := client.submit(file, **options)).id, folder / "first")
+    applied = client.wait(client.submit(f"job:{first.id}", model=f"job:{first.id}").id)
+    client.download(
+        retrain(team.backend, Jobs(team.backend).succeeded(team.name, applied.id)).id, folder / "last"
+    )
+    return [load_model(folder / name).info.details for name in ("first", "last")]
+
+
+def test_a_retraining_has_the_settings_of_the_model_of_elements_that_was_applied(
+    live_team, small_model, tmp_path
+):
+    scheme = tmp_path / "scheme.csv"
+    scheme.write_text("code,title,parent\nB2010,Walls,Skin\nB1010,Floors,Frame\nB1020,Columns,Frame\n")
+    options = {"level": 1, "ignore": ["Mark"], "inputs": ["size", "text"]}
+    first, last = retrained_after_applying(live_team, small_model, tmp_path, scheme=scheme, **options)
+    assert {name: last[name] for name in options} == options
+    assert last["scheme"] == first["scheme"]
+    labelled = pd.read_csv(tmp_path / "last/predictions.csv").dropna(subset="label")
+    assert (set(labelled.label), set(labelled.label_from)) == ({"Skin", "Frame"}, {"file"})
+
+
+def test_a_retraining_has_the_settings_of_the_model_of_buildings_that_was_applied(
+    live_team, small_town, tmp_path
+):
+    town = geopandas.read_parquet(small_town.footprints)
+    town.assign(floors=town.index % 4).to_parquet(file := tmp_path / "town.parquet")
+    _, last = retrained_after_applying(live_team, file, tmp_path, classes="2", use=["floors"])
+    assert (last["scheme"], last["used"]) == ("2", {"floors": None})
 
 
 def test_buildings_are_corrected_by_row_and_their_layers_are_not_read_again(team, tmp_path):

@@ -15,10 +15,12 @@ from typolith.gis.labels import text_of
 from typolith.gis.learning.details import Details
 from typolith.gis.learning.flood_totals import calibrated_chances
 from typolith.gis.learning.stock import squares
+from typolith.gis.learning.used import columns_present
 from typolith.gis.occupancy import EIGHT, classes_of
 from typolith.learn.features import Floats, Ints
 from typolith.learn.task import Outcome
 from typolith.review.subject import Subject
+from typolith.spec import OccupancySpec
 
 BLOCK_METRES = 200
 SIZE_BANDS = (50, 300, 600)
@@ -31,10 +33,11 @@ ZONE_TOLERANCE = 5e-6
 """In degrees: about half a metre."""
 
 
-def building_subject(folder: Path, outcome: Outcome) -> Subject:
+def building_subject(spec: OccupancySpec, folder: Path, outcome: Outcome) -> Subject:
     extract, table = BuildingExtract.load(folder), outcome.table.reset_index(drop=True)
     degrees = extract.places[["longitude", "latitude"]].to_numpy()
-    areas, scheme = extract.parted(MEASURES)["area"].to_numpy(), Details.of(outcome.model).scheme
+    areas, details = extract.parted(MEASURES)["area"].to_numpy(), Details.of(outcome.model)
+    scheme, used = details.scheme, list(columns_present(extract, spec, details.used)) if spec.model else []
     longitude, latitude = (pd.Series(axis * 1e6).round().astype("Int64").astype("str") for axis in degrees.T)
     column = find_column(extract.rows.column_names, *NAME_COLUMNS)
     source, stops = outcome.summary.label_source, sorted({*PRECISIONS, outcome.summary.precision})
@@ -50,7 +53,9 @@ def building_subject(folder: Path, outcome: Outcome) -> Subject:
             **({"flood": table.flood} if "flood" in table else {}),
         ),
         arrays=_outlines(extract),
-        training={"classes": scheme} | ({"label": source} if source in columns else {}),
+        training={"classes": scheme}
+        | ({"label": source} if source in columns else {})
+        | ({"use": used} if used else {}),
         allowed=None if scheme == "own" else sorted({min(classes_of(name, scheme) or ()) for name in EIGHT}),
         more={"flood_zones": _flood_zones(extract), "precisions": stops},
     )

@@ -1,11 +1,13 @@
 """The view of an element job: its groups, and a scene light enough to turn in a browser."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from typolith.bim.extract import ElementExtract
+from typolith.bim.learning.element_model import Details
 from typolith.bim.shape.meshes import Meshes
 from typolith.learn.features import Ints
 from typolith.learn.task import Outcome
@@ -25,17 +27,35 @@ def element_subject(spec: ClassifySpec, folder: Path, outcome: Outcome) -> Subje
     elements, source = extract.elements, outcome.summary.label_source
     typed = (elements.ifc_class + " " + elements.type_name).where(elements.type_name != "", "")
     heights = elements.z_min.groupby(elements.storey).median().drop("", errors="ignore")
+    details, own = Details.model_validate(outcome.model.info.details), table.index[table.label_from == "file"]
     # A file without the model's source has nothing in it to train on but the decisions.
-    has_source = source and (not spec.model or (table.label_from == "file").any())
+    has_source = source and (not spec.model or len(own))
     return Subject(
         identity=pd.DataFrame({"file": elements.file, "key": elements.global_id, "type": typed}),
         details=elements[["name", "ifc_class", "type_name", "storey"]]
         .join(table[CHOICES])
         .assign(group=pd.factorize(table.group)[0]),
         arrays=scene(extract.meshes, elements["shape"].to_numpy(), extract.placements),
-        training={"label": source} if has_source else {},
+        training=_training(spec, details, source if has_source else None),
+        scheme=_scheme(details) if spec.model and not spec.scheme else {},
+        read_again=own.tolist(),
         more={"storeys": heights.sort_values(kind="stable").index.tolist()},
     )
+
+
+def _training(spec: ClassifySpec, details: Details, source: str | None) -> dict[str, Any]:
+    options: dict[str, Any] = {"label": source}
+    if spec.model:
+        options |= {"inputs": details.inputs, "ignore": [*details.ignore, *spec.ignore]}
+        # Only a file's own codes can be finer than the model's.
+        options["level"] = source and (spec.level or details.level)
+    return {name: value for name, value in options.items() if value}
+
+
+def _scheme(details: Details) -> dict[str, list[str]]:
+    titles = details.scheme.titles
+    parents = [details.scheme.parents.get(code, "") for code in titles]
+    return {"code": list(titles), "title": list(titles.values()), "parent": parents} if titles else {}
 
 
 def scene(meshes: Meshes, shapes: Ints, placements: np.ndarray) -> dict[str, np.ndarray]:

@@ -2,6 +2,7 @@
 
 import io
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -26,14 +27,18 @@ def retrain(backend: Backend, job: Job, precision: float | None = None) -> Job:
     if {table_option, "model"} & set(job.options):
         # The new table takes the place of the job's own, so it says again what that one said.
         given = {label: Decision(label=label) for label in set(rows.label)}
-        labels = {row: given[label] for row, label in enumerate(rows.label) if label} | labels
+        own = set(rows.read_again)  # in a table, these could pass for a person's corrections
+        labels = {
+            row: given[label] for row, label in enumerate(rows.label) if label and row not in own
+        } | labels
     options = {name: value for name, value in job.options.items() if name not in SPENT} | rows.training
     options |= {"kind": job.kind, "files": [f"job:{job.id}"]} | (
         {"precision": precision} if precision else {}
     )
-    later = _submit(
-        backend, job.team, options, table_option, decision_table(rows, labels) if labels else None
-    )
+    tables = {table_option: decision_table(rows, labels)} if labels else {}
+    if rows.scheme:
+        tables["scheme"] = _csv(rows.scheme)
+    later = _submit(backend, job.team, options, tables)
     reviews.follow(later, job)
     return later
 
@@ -41,16 +46,12 @@ def retrain(backend: Backend, job: Job, precision: float | None = None) -> Job:
 def export(backend: Backend, job: Job, to: str) -> Job:
     reviews = Reviews(backend)
     standing = reviews.get(job).standing
-    table = decision_table(reviews.rows(job), standing) if standing else None
-    return _submit(backend, job.team, {"kind": "export", "job": job.id, "to": to}, "decisions", table)
+    tables = {"decisions": decision_table(reviews.rows(job), standing)} if standing else {}
+    return _submit(backend, job.team, {"kind": "export", "job": job.id, "to": to}, tables)
 
 
 def decision_table(rows: Rows, standing: Standing) -> bytes:
     """CSV that `--labels`, `--corrections` and `--decisions` take."""
-    import pandas as pd
-
-    from typolith.tables import write_csv
-
     decided = sorted(standing)
     identity: dict[str, list[Any]] = {"row": decided}
     if rows.kind == "elements":
@@ -59,17 +60,27 @@ def decision_table(rows: Rows, standing: Standing) -> bytes:
             "global_id": [rows.key[row] for row in decided],
         }
     labels = {name: [getattr(standing[row], name) for row in decided] for name in ("label", "rejected")}
+    return _csv(identity | labels)
+
+
+def _csv(columns: dict[str, list[Any]]) -> bytes:
+    import pandas as pd
+
+    from typolith.tables import write_csv
+
     with tempfile.TemporaryDirectory() as folder:
-        write_csv(pd.DataFrame(identity | labels), path := Path(folder, "decisions.csv"))
+        write_csv(pd.DataFrame(columns), path := Path(folder, "table.csv"))
         return path.read_bytes()
 
 
-def _submit(backend: Backend, team: str, options: dict[str, Any], option: str, table: bytes | None) -> Job:
-    if table is None:
-        return Intake(backend).submit(team, options)[0]
-    uploads = Uploads(backend)
-    upload = uploads.add(team, "decisions.csv", io.BytesIO(table))
-    try:
-        return Intake(backend).submit(team, options | {option: f"upload:{upload.id}"})[0]
-    finally:
-        uploads.discard(team, upload.id)  # unless the job now holds it
+def _submit(backend: Backend, team: str, options: dict[str, Any], tables: dict[str, bytes]) -> Job:
+    """Each table is uploaded for its option."""
+    uploads, references = Uploads(backend), {}
+    with ExitStack() as cleanup:
+        for option, table in tables.items():
+            upload = uploads.add(
+                team, "scheme.csv" if option == "scheme" else "decisions.csv", io.BytesIO(table)
+            )
+            cleanup.callback(uploads.discard, team, upload.id)  # unless the job then holds it
+            references[option] = f"upload:{upload.id}"
+        return Intake(backend).submit(team, options | references)[0]

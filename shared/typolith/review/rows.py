@@ -22,6 +22,10 @@ class Rows(Document):
     """The only labels that a retraining would take, or None if it takes any."""
     training: dict[str, Any]
     """The options that make a retraining read the labels as this job did."""
+    scheme: dict[str, list[str]] = {}
+    """The columns of a table for --scheme, if the scheme came with a saved model."""
+    read_again: list[int] = []
+    """The rows whose label is the file's own, which a retraining finds there."""
     file: list[str]
     key: list[str]
     """What a row is known by in the next export: an element's GlobalId, or a building's position."""

@@ -24,4 +24,4 @@ def learn_with_view(
         else:
             from typolith.review.buildings import building_subject
 
-            write_view(building_subject(extract, outcome), outcome, results)
+            write_view(building_subject(spec, extract, outcome), outcome, results)

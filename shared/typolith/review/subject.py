@@ -16,6 +16,8 @@ class Subject:
     arrays: dict[str, np.ndarray]
     """Geometry, as float32 or int32."""
     training: dict[str, Any]
+    scheme: dict[str, list[str]] = field(default_factory=dict)
+    read_again: list[int] = field(default_factory=list)
     allowed: list[str] | None = None
     more: dict[str, Any] = field(default_factory=dict)
     """Further entries for the details file."""

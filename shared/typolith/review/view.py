@@ -25,6 +25,8 @@ def write_view(subject: Subject, outcome: Outcome, results: Path) -> None:
         label_source=summary.label_source,
         allowed=subject.allowed,
         training=subject.training,
+        scheme=subject.scheme,
+        read_again=subject.read_again,
         **_lists(decisive),
     )
     write_packed(rows.model_dump_json().encode(), results / ROWS)
