@@ -14,6 +14,7 @@ from typolith.jobs.lifecycle import Jobs
 from typolith.jobs.record import State
 from typolith.jobs.request import JobKind
 from typolith.jobs.views import JobPage, JobView
+from typolith.review.reviews import Reviews
 from typolith_gateway.access import IdInPath, Team, TheBackend
 from typolith_gateway.downloads import FILE, file_response, zip_response
 
@@ -79,7 +80,9 @@ def retry_job(backend: TheBackend, team: Team, job_id: IdInPath) -> JobView:
 @router.delete("/{job_id}", status_code=204)
 def delete_job(backend: TheBackend, team: Team, job_id: IdInPath) -> None:
     """Delete a job, its extract, its results, and its uploads unless something else uses them."""
-    Jobs(backend).delete(team, job_id)
+    jobs = Jobs(backend)
+    Reviews(backend).hand_on(jobs.get(team, job_id))
+    jobs.delete(team, job_id)
 
 
 @router.get("/{job_id}/results.zip", **FILE)

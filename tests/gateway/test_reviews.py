@@ -1,4 +1,4 @@
-from review_kit import MIXED, reviewable
+from review_kit import MIXED, finish, reviewable
 from service_kit.running import Team
 from service_kit.scripted import succeed
 
@@ -41,6 +41,24 @@ def test_carried_decisions_can_be_discarded_and_own_ones_stay(team):
     assert [
         each["rows"] for each in team.http.delete(f"/jobs/{later}/review/earlier").json()["standing"]
     ] == [[2]]
+
+
+def test_deleting_a_job_loses_no_decision_that_is_to_be_carried_over(team):
+    earlier, unopened, running, cancelled = (
+        reviewable(team),
+        reviewable(team),
+        *(team.submit()["id"] for _ in range(2)),
+    )
+    decide(team, earlier, [0], "accept")
+    for later in (unopened, running, cancelled):
+        team.http.put(f"/jobs/{later}/review/earlier", json={"job": earlier}).raise_for_status()
+    team.client.cancel(cancelled)
+    refusal = team.http.delete(f"/jobs/{earlier}")
+    assert (refusal.status_code, running in refusal.json()["detail"]) == (409, True)
+    finish(team, running)
+    team.client.delete(earlier)
+    for later in (unopened, running):
+        assert [each["rows"] for each in team.http.get(f"/jobs/{later}/review").json()["standing"]] == [[0]]
 
 
 def test_acceptance_adds_up_the_jobs_of_each_model(team):

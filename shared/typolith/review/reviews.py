@@ -36,6 +36,8 @@ class Review(Document):
     """Why none could be."""
     later: str | None = None
     """The job that last took over from this one."""
+    followers: list[str] = []
+    """Every job that was told to."""
     steps: list[Step] = []
 
     @property
@@ -87,7 +89,24 @@ class Reviews:
             raise InputError("Decisions carry over to another job of the same kind, elements or buildings.")
         self.get(earlier)  # so that its own are complete, and two jobs never wait for each other
         self._change(job, lambda review: review.but(earlier=earlier.id, carried=None, note=None))
-        self._change(earlier, lambda review: review.but(later=job.id))
+        self._change(
+            earlier, lambda review: review.but(later=job.id, followers=sorted({*review.followers, job.id}))
+        )
+
+    def hand_on(self, job: Job) -> None:
+        """Before a job is deleted, give its decisions to the jobs that are still to take them over."""
+        review = self._stored(job)
+        for later_id in review.followers if review.standing else []:
+            later = self._jobs.find(job.team, later_id)
+            if later is None or later.deleted or self._stored(later).earlier != job.id:
+                continue
+            if not later.final or later.state == "failed":
+                raise ConflictError(
+                    f"Job {later.id} takes over this job's decisions once it has succeeded, and its state is "
+                    f"{later.state}. Let it succeed first, or delete it."
+                )
+            if later.state == "succeeded" and later.results and ROWS in later.results.files:
+                self.get(later)
 
     def discard_carried(self, job: Job) -> Review:
         """The earlier job keeps its decisions, and can be followed again."""
