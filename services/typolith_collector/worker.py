@@ -6,14 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from typolith.errors import InputError
 from typolith.jobs import stages
 from typolith.jobs.attempt import Attempt, Handover
 from typolith.jobs.backend import Backend
 from typolith.jobs.events import QueueName
 from typolith.jobs.lifecycle import Jobs
 from typolith.jobs.quality import quality_page
-from typolith.jobs.record import Job
+from typolith.jobs.record import Job, Origin
 from typolith.jobs.request import NOTES_FILE
 from typolith.jobs.store import MissingError
 from typolith.jobs.worker import Worker
@@ -69,23 +68,22 @@ def _export(attempt: Attempt, job: Job) -> Handover:
     earlier = Jobs(attempt.backend).succeeded(job.team, options["job"])
     assert earlier.results
     results = attempt.fetch(earlier.results, attempt.folder())
-    shutil.move(_extract_of(attempt, earlier.id), results / "extract")
+    shutil.move(_extract_of(attempt, earlier.lineage), results / "extract")
     attempt.run(write_export, results, options, out)
     return Handover(results=attempt.put_results(out))
 
 
 def _spec(attempt: Attempt, job: Job) -> ClassifySpec | OccupancySpec:
-    return attempt.spec(job, extract_of=partial(_extract_of, attempt))
+    return attempt.spec(job, earlier_extract=partial(_extract_of, attempt, job.origins))
 
 
-def _extract_of(attempt: Attempt, job_id: str) -> Path:
-    """An earlier job's extract, collected again from its input if it has expired."""
-    earlier = Jobs(attempt.backend).get(attempt.job.team, job_id)
-    if earlier.extract is None:
-        raise InputError(f"Job {job_id} has no extract. Submit its files again.")
+def _extract_of(attempt: Attempt, origins: list[Origin]) -> Path:
+    """The first one's extract, collected again if it has expired or its job was deleted."""
+    origin, *older = origins
     try:
-        return attempt.fetch(earlier.extract, attempt.folder() / "extract")
+        return attempt.fetch(origin.extract, attempt.folder() / "extract")
     except MissingError:
+        earlier = attempt.job.but(**dict(origin), origins=older)
         spec, extract = _spec(attempt, earlier), attempt.folder() / "extract"
         attempt.run(stages.collect, spec.model_copy(update=dict.fromkeys(spec.limits)), extract)
         return extract

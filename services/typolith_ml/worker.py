@@ -5,13 +5,12 @@ from collections.abc import Callable
 from typolith.jobs import stages
 from typolith.jobs.attempt import Attempt, Handover
 from typolith.jobs.backend import Backend
+from typolith.jobs.request import LEARNING_FILES
 from typolith.jobs.store import MissingError
 from typolith.jobs.worker import Worker
 from typolith.review.stage import learn_with_view
 
 PRELOAD = ["typolith.bim.task", "typolith.gis.task", "typolith.report.job", "typolith.review.buildings"]
-# All else that a job names is in its extract.
-NEEDED = {"elements": ("model", "labels", "scheme"), "buildings": ("model", "corrections")}
 
 
 def ml_worker(
@@ -27,7 +26,7 @@ def handle(attempt: Attempt) -> Handover:
         extract = attempt.fetch(job.extract, attempt.folder() / "extract")
     except MissingError:  # it expired while the job lay failed
         return Handover(next=("collect", "collect"))
-    spec, results = attempt.spec(job, only=NEEDED[job.kind]), attempt.folder()
+    spec, results = attempt.spec(job, only=LEARNING_FILES[job.kind]), attempt.folder()
     attempt.run(learn_with_view, spec, extract, results)
     stored = attempt.put_results(results)
     return Handover(results=stored, next=("finish", "collect") if stages.needs_finish(spec) else None)

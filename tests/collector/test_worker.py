@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from service_kit.samples import comparable, run_command
+from service_kit.scripted import keys_in
 from typolith.jobs.lifecycle import Jobs, extract_prefix
 from typolith.jobs.store import delete_all
 
@@ -39,6 +40,20 @@ def test_inspect_train_retrain_and_export_on_one_upload(live_team, small_model, 
         )
     [exported] = results_of(live_team, client.export(again.id, "ifc"), tmp_path).glob("*.ifc")
     assert "'X99'" in exported.read_text()
+
+
+def test_a_job_needs_neither_the_job_that_it_started_from_nor_its_model_to_be_exported(
+    live_team, small_model, tmp_path
+):
+    client, backend = live_team.client, live_team.backend
+    first = client.wait(client.submit(small_model).id)
+    applied = client.wait(client.submit(f"job:{first.id}", model=f"job:{first.id}").id)
+    client.delete(first.id)
+    delete_all(backend.stores["extract"], extract_prefix(Jobs(backend).get(live_team.name, applied.id)))
+    export = client.export(applied.id, "ifc")
+    assert len(list(results_of(live_team, export, tmp_path).glob("*.ifc"))) == 1
+    client.delete(applied.id)
+    assert keys_in(backend, f"uploads/{live_team.name}/") == []
 
 
 def test_a_zips_kind_is_told_from_what_is_in_it(live_team, small_model, tmp_path):

@@ -5,6 +5,7 @@ import pytest
 from service_kit.scripted import submit, succeed
 from typolith.jobs.attempt import Attempt
 from typolith.jobs.backend import Stored
+from typolith.jobs.lifecycle import Jobs
 from typolith_collector import worker as collector
 from typolith_ml import worker as ml
 
@@ -35,3 +36,11 @@ def test_a_job_whose_extract_expired_goes_back_to_the_collector(backend, tmp_pat
     expired = Stored(area="extract", prefix="extracts/gone/", files={"rows.parquet": 1})
     job = submit(backend).but(stage="learn", extract=expired)
     assert ml.handle(Attempt(backend, job, Idle(), tmp_path)).next == ("collect", "collect")
+
+
+def test_a_queued_job_is_collected_after_the_job_that_it_starts_from_was_deleted(backend, tmp_path):
+    first = succeed(backend, "acme", submit(backend).id)
+    job = submit(backend, files=[f"job:{first.id}"])
+    Jobs(backend).delete("acme", first.id)
+    assert collector.handle(Attempt(backend, job, Idle(), tmp_path / "work")).next == ("learn", "cpu")
+    assert [path.read_bytes() for path in (tmp_path / "work").rglob("a.ifc")] == [b"data"]

@@ -54,14 +54,14 @@ class Attempt:
         return folder
 
     def options(
-        self, job: Job, extract_of: Callable[[str], Path] | None = None, only: Collection[str] | None = None
+        self, job: Job, earlier_extract: Callable[[], Path] | None = None, only: Collection[str] | None = None
     ) -> dict[str, Any]:
         """A job's options with local paths. With `only`, the other options' files are not fetched."""
 
         def locate(option: str, reference: str) -> Path:
             wanted = only is None or option in only
             if option == "files" and reference.startswith("job:"):
-                return extract_of(reference.removeprefix("job:")) if extract_of else self.folder() / "extract"
+                return earlier_extract() if earlier_extract else self.folder() / "extract"
             source = job.sources[reference]
             folder = self.folder() / "model" if option == "model" else self.folder()
             try:

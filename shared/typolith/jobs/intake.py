@@ -59,7 +59,10 @@ class Intake:
             files = earlier.files
         else:
             files = [name for reference in options["files"] for name in sources[reference].files]
-        return new_job(team, kind, options, sources=sources, files=files, kind_is_guess=len(kinds) > 1)
+        origins = earlier.lineage if earlier and kind in SPECS else []
+        return new_job(
+            team, kind, options, sources=sources, origins=origins, files=files, kind_is_guess=len(kinds) > 1
+        )
 
     def admit(self, job: Job, fingerprint: str) -> tuple[Job, bool]:
         if job.receipt:

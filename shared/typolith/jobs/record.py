@@ -13,7 +13,7 @@ from pydantic import Field
 from typolith.jobs.backend import Stored
 from typolith.jobs.documents import Document, Value, now
 from typolith.jobs.events import QueueName, Ticket
-from typolith.jobs.request import JobKind
+from typolith.jobs.request import LEARNING_FILES, JobKind, files_in
 
 State = Literal["queued", "running", "succeeded", "invalid", "failed", "cancelled"]
 Stage = Literal["collect", "learn", "finish"]
@@ -44,6 +44,15 @@ class StageRun(Value):
     """In bytes, child processes included."""
 
 
+class Origin(Value):
+    """A job's extract, and what it takes to collect that again once it has expired or was deleted."""
+
+    extract: Stored
+    kind: JobKind
+    options: dict[str, Any]
+    sources: dict[str, Stored]
+
+
 class Job(Document):
     id: str
     team: str
@@ -53,6 +62,8 @@ class Job(Document):
     options: dict[str, Any]
     sources: dict[str, Stored] = Field(default_factory=dict)
     """What each reference in the options meant when the job was submitted."""
+    origins: list[Origin] = Field(default_factory=list)
+    """For a job on an earlier extract: that one, then the one that it was made from, and so on."""
     files: list[str] = Field(default_factory=list)
     dropped_as: str | None = None
     receipt: str | None = None
@@ -90,7 +101,21 @@ class Job(Document):
 
     @property
     def uploads(self) -> set[str]:
-        return {source.prefix.split("/")[-2] for source in self.sources.values() if source.area == "input"}
+        sources = [
+            *self.sources.values(),
+            *(each for origin in self.origins for each in origin.sources.values()),
+        ]
+        return {source.prefix.split("/")[-2] for source in sources if source.area == "input"}
+
+    @property
+    def lineage(self) -> list[Origin]:
+        """The origins of a job that starts from this one's extract."""
+        assert self.extract
+        options = {
+            name: value for name, value in self.options.items() if name not in LEARNING_FILES[self.kind]
+        }
+        sources = {name: self.sources[name] for _, name in files_in(options) if not name.startswith("job:")}
+        return [Origin(extract=self.extract, kind=self.kind, options=options, sources=sources), *self.origins]
 
     def held_by(self, claim: "Job") -> bool:
         return self.state == "running" and self.attempt == claim.attempt

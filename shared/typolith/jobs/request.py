@@ -106,6 +106,8 @@ FILE_OPTIONS = {"decisions"} | {
     for option, field in spec_type.model_fields.items()
     if Path in get_args(field.annotation)
 }
+LEARNING_FILES = {"elements": ("model", "labels", "scheme"), "buildings": ("model", "corrections")}
+"""The options whose files learning reads. All else that a job names is in its extract."""
 LIST_OPTIONS = {
     option
     for request_type in REQUESTS.values()
