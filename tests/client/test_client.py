@@ -1,4 +1,5 @@
 import itertools
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -6,7 +7,7 @@ import pytest
 import typolith
 from service_kit import free_port
 from service_kit.scripted import RESULTS, fail, succeed
-from typolith.jobs.refusals import NotFoundError
+from typolith.jobs.refusals import NotFoundError, UnavailableError
 
 
 def test_a_submission_whose_answer_was_lost_makes_one_job(team, monkeypatch):
@@ -21,6 +22,28 @@ def test_a_submission_whose_answer_was_lost_makes_one_job(team, monkeypatch):
     monkeypatch.setattr(httpx.Client, "send", lose_first_answer)
     job = team.client.submit(reference)
     assert [each.id for each in team.client.jobs()] == [job.id]
+
+
+def test_patience_starts_at_the_first_failure(team, monkeypatch):
+    failures = []
+
+    def fail_after_100_seconds(client, request, **options):
+        failures.append(request)
+        raise httpx.ReadError("The connection was reset")
+
+    clock = SimpleNamespace(monotonic=lambda: 100 * len(failures), sleep=lambda seconds: None)
+    monkeypatch.setattr("typolith.client.http.time", clock)
+    monkeypatch.setattr(httpx.Client, "send", fail_after_100_seconds)
+    with pytest.raises(UnavailableError):
+        team.client.models()
+    assert len(failures) == 2
+
+
+def test_a_batch_of_files_with_long_names_can_be_repeated(team, tmp_path):
+    for number in (1, 2):
+        (tmp_path / f"{'建物' * 20}{number}.ifc").write_bytes(b"data")
+    first, again = ([job.id for job in team.client.submit_each(tmp_path, "week 7")] for _ in range(2))
+    assert (len(set(first)), again) == (2, first)
 
 
 def test_a_download_is_whole_and_overwrites_nothing_foreign(team, tmp_path):

@@ -1,5 +1,6 @@
 """Everything that the API does, as methods."""
 
+import hashlib
 import os
 import uuid
 from collections.abc import Iterator, Sequence
@@ -157,7 +158,9 @@ class Client:
         self._gateway.call("DELETE", _path("layers", name))
 
     def _submit(self, request: dict[str, Any], idempotency_key: str | None = None) -> JobView:
-        key = {"Idempotency-Key": quote(idempotency_key or uuid.uuid4().hex)}
+        # A header holds only short ASCII text.
+        text = (idempotency_key or uuid.uuid4().hex).encode(errors="surrogatepass")
+        key = {"Idempotency-Key": hashlib.sha256(text).hexdigest()}
         return JobView(**self._gateway.call("POST", "jobs", key, json=request))
 
     def _uploaded(self, options: dict[str, Any]) -> dict[str, Any]:

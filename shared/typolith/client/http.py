@@ -1,5 +1,6 @@
 """Requests to the gateway: retried while it is away or busy, with its problems raised as our errors."""
 
+import math
 import random
 import time
 from collections.abc import Callable, Iterator
@@ -52,7 +53,7 @@ class Gateway:
         self._retrying(lambda: self._http.put(url, headers=headers, content=_pieces(path, part)))
 
     def _retrying(self, send: Callable[[], httpx.Response]) -> httpx.Response:
-        deadline, pause = time.monotonic() + self._patience, 0.1
+        deadline, pause = math.inf, 0.1
         while True:
             try:
                 response = send()
@@ -69,6 +70,7 @@ class Gateway:
                 if response.status_code not in _PASSING:
                     return _checked(response)
                 cause = _detail(response)
+            deadline = min(deadline, time.monotonic() + self._patience)  # so, from the first failure
             if time.monotonic() + pause > deadline:
                 raise UnavailableError(cause)
             time.sleep(pause * random.uniform(0.5, 1))
