@@ -1,9 +1,11 @@
 import json
+import subprocess
 import uuid
 
 import pytest
 
 from service_kit.scripted import submit, succeed
+from typolith.jobs.backend import folder_backend
 from typolith.jobs.catalog import Models
 from typolith.jobs.drops import take_drop
 from typolith.jobs.lifecycle import Jobs
@@ -67,3 +69,16 @@ def test_what_is_no_teams_file_makes_no_job(backend, key):
 
 def test_a_file_that_is_gone_makes_no_job(backend):
     assert take_drop(backend, "drop/acme/gone.ifc") is None
+
+
+def test_only_a_file_outside_any_teams_folder_is_warned_of(backend, caplog):
+    stray = ["drop/Acme Ltd/a.ifc", "drop/a.ifc"]
+    for key in [*stray, "drop/Acme Ltd/", "drop/.DS_Store", "drop/acme/.a.ifc.part"]:
+        assert take_drop(backend, key) is None
+    assert [record.key for record in caplog.records] == stray
+
+
+def test_a_data_folder_copied_as_the_manual_says_runs_no_drop_again(backend, tmp_path):
+    drop(backend, "drop/acme/a.ifc")
+    subprocess.run(["cp", "-a", tmp_path / "data", tmp_path / "copy"], check=True)
+    assert take_drop(folder_backend(tmp_path / "copy", backend.settings), "drop/acme/a.ifc") is None

@@ -1,5 +1,6 @@
 """A file under `drop/TEAM/` in the input store is a job, with the options in the nearest defaults.json."""
 
+import logging
 import re
 from contextlib import suppress
 from pathlib import PurePosixPath
@@ -19,14 +20,21 @@ from typolith.jobs.store import Entry, MissingError, Store
 from typolith.jobs.uploads import Uploads
 
 DEFAULTS = "defaults.json"
+log = logging.getLogger(__name__)
 
 
 def take_drop(backend: Backend, key: str) -> Job | None:
     """Make the job for this version of a dropped file, unless it has been made."""
-    found = re.fullmatch(rf"{DROP}({NAME})/(?:[^/.][^/]*/)*([^/.][^/]*)", key)
+    found = re.fullmatch(rf"{DROP}(?:([^/.][^/]*)/)?(?:[^/.][^/]*/)*([^/.][^/]*)", key)
     if not found or found[2] == DEFAULTS:
         return None
-    team = found[1]
+    team = found[1] or ""
+    if not re.fullmatch(NAME, team):
+        log.warning(
+            "A dropped file is in no team's folder. Move it under drop/TEAM/, with TEAM in lower case",
+            extra={"key": key},
+        )
+        return None
     # The file may be gone again, or so may its job.
     with suppress(MissingError, ConflictError):
         entry = backend.stores["input"].entry(key)
