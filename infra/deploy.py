@@ -8,7 +8,10 @@ import json
 import re
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +32,10 @@ def deploy(session: boto3.Session, parameters: dict[str, Any]) -> dict[str, str]
         ],
         "Capabilities": ["CAPABILITY_IAM"],
     }
+    # What a failed creation leaves holds no resources, and can only be deleted.
+    if _stack(formation, name).get("StackStatus") == "ROLLBACK_COMPLETE":
+        formation.delete_stack(StackName=name)
+        formation.get_waiter("stack_delete_complete").wait(StackName=name, WaiterConfig={"Delay": 2})
     try:
         (formation.update_stack if _stack(formation, name) else formation.create_stack)(**request)
     except ClientError as error:
@@ -72,13 +79,34 @@ def _await(formation: Any, name: str) -> None:
     while (status := _stack(formation, name)["StackStatus"]).endswith("IN_PROGRESS"):
         time.sleep(2)
     if status not in ("CREATE_COMPLETE", "UPDATE_COMPLETE"):
-        events = formation.describe_stack_events(StackName=name)["StackEvents"]
-        faults = [
-            f"{event['LogicalResourceId']}: {event.get('ResourceStatusReason')}"
-            for event in events
-            if event["ResourceStatus"].endswith("FAILED")
-        ]
-        sys.exit("\n".join([f"The stack ended as {status}.", *faults]))
+        began = next(
+            event["Timestamp"]
+            for event in _events(formation, name)
+            if event.get("PhysicalResourceId") == event["StackId"]
+            and event["ResourceStatus"] in ("CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS")
+        )
+        sys.exit("\n".join([f"The stack ended as {status}.", *_faults(formation, name, began)]))
+
+
+def _events(formation: Any, stack: str) -> Iterator[dict[str, Any]]:
+    """The newest first. A nested stack that was rolled back is found only by its id."""
+    for page in formation.get_paginator("describe_stack_events").paginate(StackName=stack):
+        yield from page["StackEvents"]
+
+
+def _faults(formation: Any, stack: str, since: datetime) -> Iterator[str]:
+    """The oldest first, each nested stack's after the line that names it."""
+    events = list(takewhile(lambda event: event["Timestamp"] >= since, _events(formation, stack)))
+    for event in reversed(events):
+        resource = event.get("PhysicalResourceId")
+        if event["ResourceStatus"].endswith("FAILED"):
+            yield f"{event['LogicalResourceId']}: {event.get('ResourceStatusReason')}"
+            if (
+                event["ResourceType"] == "AWS::CloudFormation::Stack"
+                and resource
+                and resource != event["StackId"]
+            ):
+                yield from (f"  {fault}" for fault in _faults(formation, resource, since))
 
 
 if __name__ == "__main__":
