@@ -30,6 +30,8 @@ RUN apt-get update \
     && apt-get install --yes --no-install-recommends libegl1 libexpat1 libgl1 libgomp1 libusb-1.0-0 \
     && rm -r /var/lib/apt/lists
 RUN --mount=from=build,source=/source,target=/source /source/docker/install.sh collector /usr/local/bin/python
+# It plans for the ML images, which have Keras.
+ENV TYPOLITH_NETWORKS=true
 USER 10001
 CMD ["worker", "collect", "--host", "0.0.0.0", "--port", "8000"]
 

@@ -41,9 +41,9 @@ def _collect(attempt: Attempt, job: Job) -> Handover:
         attempt.run(write_kind, attempt.options(job, only=["files"])["files"], answer)
         job = job.but(kind="elements" if answer.read_text() == "elements" else "buildings")
     spec, extract = _spec(attempt, job), attempt.folder() / "extract"
-    gpus = attempt.backend.settings.gpu_wait_seconds > 0
+    gpus, networks = attempt.backend.settings.gpu_wait_seconds > 0, attempt.backend.settings.networks
     past = [each.qoa for each in quality_page(attempt.backend, job.team).jobs] if spec.limits else []
-    attempt.run(partial(stages.collect, past=past, gpus=gpus), spec, extract)
+    attempt.run(partial(stages.collect, past=past, gpus=gpus, networks=networks), spec, extract)
     queue: QueueName = "gpu" if gpus and spec.learner in NETWORKS and not spec.model else "cpu"
     if spec.limits and (plan := Collection.load(extract).plan):
         queue = plan.chosen.choice.worker

@@ -1,11 +1,15 @@
-"""Which queue a job's learning goes to. The stages themselves are left out."""
+"""How a job passes between the collector and the ML workers."""
 
 import pytest
 
+from known_costs import known_costs, use_costs
 from service_kit.scripted import submit, succeed
 from typolith.jobs.attempt import Attempt
 from typolith.jobs.backend import Stored
 from typolith.jobs.lifecycle import Jobs
+from typolith.jobs.uploads import Uploads
+from typolith.progress import Progress
+from typolith.qoa.record import Collection
 from typolith_collector import worker as collector
 from typolith_ml import worker as ml
 
@@ -44,3 +48,26 @@ def test_a_queued_job_is_collected_after_the_job_that_it_starts_from_was_deleted
     Jobs(backend).delete("acme", first.id)
     assert collector.handle(Attempt(backend, job, Idle(), tmp_path / "work")).next == ("learn", "cpu")
     assert [path.read_bytes() for path in (tmp_path / "work").rglob("a.ifc")] == [b"data"]
+
+
+class InProcess:
+    def call(self, function, arguments, listener, stop):
+        function(*arguments, Progress())
+        return 0
+
+
+@pytest.mark.parametrize("networks", [None, True])
+def test_a_collector_without_keras_weighs_networks_if_the_ml_workers_have_it(
+    make_backend, small_model, tmp_path, monkeypatch, networks
+):
+    use_costs(monkeypatch, tmp_path, known_costs())
+    monkeypatch.setattr("typolith.jobs.plan.find_spec", lambda name: None)
+    backend = make_backend(networks=networks)
+    with small_model.open("rb") as file:
+        upload = Uploads(backend).add("acme", small_model.name, file)
+    job = submit(backend, files=[f"upload:{upload.id}"], max_seconds=900)
+    backend.get_folder(
+        collector.handle(Attempt(backend, job, InProcess(), tmp_path / "work")).extract, tmp_path
+    )
+    learners = {each.choice.learner for each in Collection.load(tmp_path).plan.candidates}
+    assert ("voxnet" in learners) == bool(networks)

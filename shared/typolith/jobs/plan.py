@@ -1,6 +1,7 @@
 """Plan either kind of job from its input files."""
 
 from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,8 +16,13 @@ from typolith.spec import NETWORKS, ClassifySpec, OccupancySpec
 AnySpec = TypeVar("AnySpec", bound=ClassifySpec | OccupancySpec)
 
 
-def plan_job(spec: ClassifySpec | OccupancySpec, model: CostModel, gpus: bool = False) -> Plan:
-    """Scan the input and choose. With `gpus`, a GPU worker is among the choices."""
+def plan_job(
+    spec: ClassifySpec | OccupancySpec, model: CostModel, gpus: bool = False, networks: bool | None = None
+) -> Plan:
+    """Scan the input and choose. With `gpus`, a GPU worker is among the choices.
+
+    `networks` says whether the machine that learns has Keras, if that is not this one.
+    """
     if isinstance(spec, ClassifySpec):
         from typolith.bim.ifc.scan import scan_models
 
@@ -32,7 +38,8 @@ def plan_job(spec: ClassifySpec | OccupancySpec, model: CostModel, gpus: bool = 
         info, learner = model_outline(spec.model)
         workload.saved_network = learner in NETWORKS
         saved_f1 = next((score.weighted_f1 for score in info.validation), None)
-    return make_plan(spec, workload, model, Prices.load(), gpus, saved_f1)
+    networks = bool(find_spec("keras")) if networks is None else networks
+    return make_plan(spec, workload, model, Prices.load(), gpus, saved_f1, networks)
 
 
 def collected_workload(spec: ClassifySpec | OccupancySpec, extract: Path) -> Workload:

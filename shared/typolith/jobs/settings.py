@@ -41,6 +41,8 @@ class Settings(BaseSettings):
     """A job that has waited this long is announced again."""
     gpu_wait_seconds: float = Field(900, ge=0)
     """A job that gets no GPU in this time runs on a CPU. With 0, none waits for one."""
+    networks: bool | None = None
+    """Whether the ML workers have Keras, which a plan needs to know. By default, as the collector."""
     abandon_days: float = Field(7, gt=0)
     """An upload that no job or layer uses is deleted at this age."""
 

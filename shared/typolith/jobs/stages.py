@@ -29,15 +29,16 @@ def collect(
     progress: Progress,
     past: Sequence[Qoa] = (),
     gpus: bool = False,
+    networks: bool | None = None,
 ) -> None:
     """Read the job's input, which may be an earlier extract, into the new folder `extract`.
 
-    A job with limits is planned first: in the light of `past` jobs, and with `gpus` if it may have one.
+    A job with limits is planned first, from `past` jobs and with `gpus` and `networks` as in `plan_job`.
     """
     meter, plan = Meter(progress), None
     if spec.limits:
         with progress.phase("Planning"):
-            plan = plan_job(spec, cost_model(past), gpus)
+            plan = plan_job(spec, cost_model(past), gpus, networks)
         spec = following(spec, plan)
         for doubt in plan.doubts:
             progress.tell(doubt)

@@ -1,7 +1,6 @@
 """Choose a job's settings within its limits, and judge afterwards whether they were met."""
 
 from collections.abc import Iterator
-from importlib.util import find_spec
 from itertools import product
 from typing import Any, Literal, get_args
 
@@ -79,9 +78,10 @@ def make_plan(
     prices: Prices,
     gpus: bool = False,
     saved_f1: float | None = None,
+    networks: bool = True,
 ) -> Plan:
     """The plan, or an InputError if a limit cannot be met. `saved_f1` is that of the spec's saved model."""
-    workloads = [workload.model_copy(update={"choice": choice}) for choice in _choices(spec, gpus)]
+    workloads = [workload.model_copy(update={"choice": choice}) for choice in _choices(spec, gpus, networks)]
     if not model.knows(workloads[0]):
         raise InputError(
             f"The cost model has seen no job with {workloads[0].choice.in_words()}. "
@@ -109,13 +109,13 @@ def make_plan(
     )
 
 
-def _choices(spec: ClassifySpec | OccupancySpec, gpus: bool) -> list[Choice]:
+def _choices(spec: ClassifySpec | OccupancySpec, gpus: bool, networks: bool) -> list[Choice]:
     """The options as given, and then every other way to set those that were not given."""
     ways: dict[str, list[Any]] = {
         name: [getattr(spec, name), *others] for name, others in LESSER.items() if hasattr(spec, name)
     }
     learners = get_args(type(spec).model_fields["learner"].annotation)
-    left_out = (*NEVER_CHOSEN, *(() if find_spec("keras") else NETWORKS))
+    left_out = (*NEVER_CHOSEN, *(() if networks else NETWORKS))
     ways = {"learner": [name for name in learners if name not in left_out]} | ways
     free = {name: values for name, values in ways.items() if name not in spec.model_fields_set}
     choices: list[Choice] = []
