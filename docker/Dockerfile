@@ -8,7 +8,9 @@ ENV PATH=${PATH}:/opt/node/bin
 RUN pip install --no-cache-dir uv
 WORKDIR /source
 COPY . .
-RUN uv build --wheel && cp /usr/local/bin/uv docker/
+# Where the app fails to build, the wheel's build only warns.
+RUN uv build --wheel && ls services/typolith_gateway/static/index.html
+RUN cp /usr/local/bin/uv docker/
 
 FROM ${PYTHON} AS service
 RUN useradd --create-home --uid 10001 typolith
