@@ -1,7 +1,6 @@
 """List, follow, cancel, retry and delete jobs, and download what they made."""
 
 import asyncio
-import itertools
 import time
 from typing import Annotated
 
@@ -18,9 +17,6 @@ from typolith.review.reviews import Reviews
 from typolith_gateway.access import IdInPath, Team, TheBackend
 from typolith_gateway.downloads import FILE, file_response, zip_response
 
-SCAN = 500
-"""The most records read for one page."""
-
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 Limit = Annotated[int, Query(ge=1, le=200, description="The most on one page.")]
 After = Annotated[str | None, Query(pattern=f"^{ID}$", description="The `next` of the page before.")]
@@ -36,15 +32,10 @@ def list_jobs(
     kind: Annotated[list[JobKind] | None, Query(description="Only jobs of these kinds.")] = None,
 ) -> JobPage:
     """The team's jobs, the newest first."""
-    page: list[JobView] = []
-    jobs = Jobs(backend).all(team, after)
-    for job in itertools.islice(jobs, SCAN):
-        after = job.id
-        if state in (None, job.state) and (not kind or job.kind in kind):
-            page.append(JobView.of(job))
-        if len(page) == limit:
-            break
-    return JobPage(jobs=page, next=after if next(jobs, None) else None)
+    jobs, after = Jobs(backend).page(
+        team, lambda job: state in (None, job.state) and (not kind or job.kind in kind), limit, after
+    )
+    return JobPage(jobs=[JobView.of(job) for job in jobs], next=after)
 
 
 @router.get("/{job_id}")

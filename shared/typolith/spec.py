@@ -84,7 +84,7 @@ class JobSpec(BaseModel):
             )
 
     def with_paths(self, locate: Callable[[Path], Path]) -> Self:
-        """The same job with each path replaced, as when uploads have been fetched."""
+        """The same job with each path replaced, to describe it without saying where its files lie."""
 
         def located(value: Any) -> Any:
             if isinstance(value, list):

@@ -87,6 +87,14 @@ def test_an_upload_stays_until_its_last_job_is_deleted(either_backend, jobs, job
     assert keys_in(either_backend, job.team) == []
 
 
+def test_a_page_reads_only_so_many_records_and_the_next_goes_on_from_there(backend, monkeypatch):
+    monkeypatch.setattr("typolith.jobs.lifecycle.SCAN", 2)
+    _, second, last = sorted(submit(backend).id for _ in range(3))
+    assert Jobs(backend).page("acme", lambda job: job.id == last, 5, None) == ([], second)
+    found, after = Jobs(backend).page("acme", lambda job: job.id == last, 5, second)
+    assert ([job.id for job in found], after) == ([last], None)
+
+
 def test_an_end_is_announced_on_the_topic(deployment):
     backend, notices = deployment.backend(), deployment.subscribe()
     good = succeed(backend, "acme", submit(backend).id)

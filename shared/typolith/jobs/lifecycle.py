@@ -4,6 +4,7 @@ Every change is one conditional write to the record. What must follow a change (
 notice, a clean-up) is safe to repeat, and a mark under `pending/` makes the sweeper see it through.
 """
 
+import itertools
 import json
 import logging
 from collections.abc import Callable, Iterator
@@ -18,6 +19,8 @@ from typolith.jobs.store import delete_all
 from typolith.jobs.uploads import Uploads
 
 PENDING = "pending/"
+SCAN = 500
+"""The most records read for one page."""
 log = logging.getLogger(__name__)
 
 
@@ -69,6 +72,19 @@ class Jobs:
         """A team's jobs from the newest on, or those of every team."""
         prefix, start = f"jobs/{team}/" if team else "jobs/", _key(team, after) if team and after else ""
         return (job for job in documents.load_all(self._records, prefix, Job, start) if not job.deleted)
+
+    def page(
+        self, team: str, wanted: Callable[[Job], bool], limit: int, after: str | None
+    ) -> tuple[list[Job], str | None]:
+        """Up to `limit` of the wanted jobs, and the `after` of the next page if there is one."""
+        jobs, found = self.all(team, after), []
+        for job in itertools.islice(jobs, SCAN):
+            after = job.id
+            if wanted(job):
+                found.append(job)
+            if len(found) == limit:
+                break
+        return found, after if next(jobs, None) else None
 
     def pending_count(self, team: str) -> int:
         return sum(1 for _ in self._records.entries(f"{PENDING}{team}/"))

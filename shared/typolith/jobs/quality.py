@@ -1,6 +1,5 @@
 """The quality of analytics of the service's jobs: listed for a team, and published as each job ends."""
 
-import itertools
 import logging
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -15,8 +14,6 @@ from typolith.jobs.views import JobQuality, QualityPage
 from typolith.qoa import tracking
 from typolith.qoa.record import QOA_FILE, Qoa
 
-SCAN = 500
-"""The most records read for one page."""
 PAST_JOBS = 50
 """How many of a team's latest jobs a plan is fitted to."""
 log = logging.getLogger(__name__)
@@ -26,12 +23,7 @@ def quality_page(
     backend: Backend, team: str, limit: int = PAST_JOBS, after: str | None = None
 ) -> QualityPage:
     """The team's jobs that made predictions, the newest first."""
-    jobs, found = Jobs(backend).all(team, after), []
-    for job in itertools.islice(jobs, SCAN):
-        after = job.id
-        found += [job] * _has_qoa(job)
-        if len(found) == limit:
-            break
+    found, after = Jobs(backend).page(team, _has_qoa, limit, after)
     with ThreadPoolExecutor(8) as pool:
         records = list(pool.map(lambda job: _qoa_of(backend, job), found))
     return QualityPage(
@@ -40,7 +32,7 @@ def quality_page(
             for job, qoa in zip(found, records, strict=True)
             if qoa
         ],
-        next=after if next(jobs, None) else None,
+        next=after,
     )
 
 
