@@ -43,6 +43,7 @@ def test_a_job_is_planned_from_the_teams_past_and_published_as_metrics(live_team
     [job] = client.qoa().jobs
     assert (job.qoa.plan.own_jobs, job.qoa.limits[0].met) == (0, True)
 
+    client.delete(job.id)  # its times are this machine's, and the plan must not depend on them
     for _ in range(3):
         finished(live_team, collection=5000, ml=5000)
     refused = client.wait(client.submit(small_model, max_seconds=30).id)

@@ -103,7 +103,10 @@ function Deletion({ job, close }: { job: Job; close: () => void }) {
   const { busy, error, run } = useAction();
   return (
     <Dialog title="Delete this job?" close={close}>
-      <p>The upload of {fileNames(job)}, its results and its decisions are deleted for the whole team.</p>
+      <p>
+        The results and decisions for {fileNames(job)} are deleted for the whole team, and so is the upload
+        unless another job uses it.
+      </p>
       <Problem error={error} />
       <div class="actions">
         <button onClick={close}>Keep</button>

@@ -28,6 +28,7 @@ UNKNOWN_CLASS = re.compile(r"Entity with name '(IFC\w{1,60})' not found")
 
 def open_mended(path: Path, name: str) -> ifcopenshell.file:
     """Entities are parsed when they are asked for, so the file must stay while the model is used."""
+    ifcopenshell.ifcopenshell_wrapper.set_log_format_text()  # its validator leaves it as JSON
     ifcopenshell.get_log()  # Empties it.
     try:
         return ifcopenshell.open(path, format=".ifc", lazy=True)

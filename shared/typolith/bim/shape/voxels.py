@@ -16,7 +16,7 @@ def voxelise(meshes: Meshes, resolution: int = 24) -> np.ndarray:
     """One row of packed bits per shape, which is centred in the cube and scaled evenly to fit it.
 
     >>> floor = Meshes.of([([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]], [[0, 1, 2], [0, 2, 3]])])
-    >>> unpack(voxelise(floor, 3), 3)[0].sum(axis=(0, 1)).tolist()
+    >>> np.unpackbits(voxelise(floor, 3), count=27).reshape(3, 3, 3).sum(axis=(0, 1)).tolist()
     [0, 9, 0]
     """
     packed = np.zeros((len(meshes), math.ceil(resolution**3 / 8)), np.uint8)
