@@ -165,7 +165,7 @@ class Bench:
             )
 
         yield "HTTP, upload to download", list(map(served, [files[0], *files]))[1:]
-        yield "The web app's view data", _printed(step("view_data", kind.name, *outs))
+        yield "The review app's view data", _printed(step("view_data", kind.name, *outs))
         for to in kind.exports:
             exports = [[*TYPOLITH, "export", out, "--to", to, "--out", f"{out}-{to}"] for out in outs]
             yield f"Export to {to}", [run(*export).seconds for export in exports]
