@@ -68,19 +68,20 @@ def train(lesson: Lesson, advance: Advance) -> tuple[Model, list[str]]:
     examples = Training(
         "blend", lesson.features.take(rows), lesson.targets[rows], count, kinship.families[rows]
     )
-    with one_blas_thread():
-        trainer = Trainer(examples, class_terms, ASPECTS)
-        if lesson.paper_features is None:
-            own_type = type_labels(labelled_types, kinship.types.iloc[rows], count)
+    trainer = Trainer(examples, class_terms, ASPECTS)
+    if lesson.paper_features is None:
+        own_type = type_labels(labelled_types, kinship.types.iloc[rows], count)
+        with one_blas_thread():
             fitted, trials, words, notes = _blend(lesson, trainer, rows, own_type, advance)
-        else:
-            fitted = {"examples": trainer.fitted(trainer.experts(np.arange(len(rows)), trees=1), USUAL_MIXES)}
-    if lesson.paper_features is not None:
+        calibrations = _calibrations(trials, PRIORS, lesson)
+    else:
         from typolith.learn.paper import describe
 
+        with one_blas_thread():
+            fitted = {"examples": trainer.fitted(trainer.experts(np.arange(len(rows)), trees=1), USUAL_MIXES)}
         fitted["main"], trials = _paper_learner(lesson, lesson.paper_features, advance)
         words, notes = describe(fitted["main"]), []
-    calibrations = _calibrations(trials, PRIORS if lesson.paper_features is None else PAPER_PRIORS, lesson)
+        calibrations = _calibrations(trials, PAPER_PRIORS, lesson)
     info = ModelInfo(
         kind="elements",
         classes=lesson.classes,
