@@ -16,7 +16,7 @@ from typolith.bim.export.answers import Answers
 from typolith.bim.export.step import Id, Patch, Typed, Value
 from typolith.bim.ifc.entities import Entity, Model, instances, many, one, related, text, value
 from typolith.bim.ifc.opening import mended_copy, open_mended
-from typolith.bim.ifc.structure import MAX_DEPTH
+from typolith.bim.ifc.references import ancestry, written_code
 from typolith.bim.labelling import codes
 from typolith.bim.labelling.marks import ACCEPTED, CONFIRMED, PSET_PREFIX
 from typolith.bim.labelling.sources import TABLE, Sources
@@ -239,16 +239,11 @@ def _id(entity: Entity | None) -> int | None:
 
 
 def _system_of(reference: Entity) -> Entity | None:
-    source = reference
-    for _ in range(MAX_DEPTH):
-        source = one(source, "ReferencedSource")
-        if source is None or not source.is_a("IfcClassificationReference"):
-            break
-    return source
+    return ancestry(reference)[0]
 
 
 def _code(reference: Entity) -> str:
-    return codes.split_title(text(reference, 1) or text(reference, "Name"))[0]
+    return codes.split_title(written_code(reference) or text(reference, "Name"))[0]
 
 
 def _read_mark(pset: Entity) -> Mark:

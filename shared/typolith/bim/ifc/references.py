@@ -32,14 +32,21 @@ def element_references(structure: Structure) -> list[tuple]:
     return rows
 
 
-def _reference(entity: Entity) -> Reference:
-    parents: list[str] = []
-    source = one(entity, "ReferencedSource")
+def ancestry(reference: Entity) -> tuple[Entity | None, list[Entity]]:
+    """The system that a reference belongs to, and the references between the two, coarsest first."""
+    parents: list[Entity] = []
+    source = one(reference, "ReferencedSource")
     while source is not None and source.is_a() == "IfcClassificationReference" and len(parents) < MAX_DEPTH:
-        parents.insert(0, _code(source))
+        parents.insert(0, source)
         source = one(source, "ReferencedSource")
-    return Reference(text(source, "Name"), _code(entity), text(entity, "Name"), tuple(filter(None, parents)))
+    return source, parents
 
 
-def _code(reference: Entity) -> str:
+def written_code(reference: Entity) -> str:
     return text(reference, 1)  # ItemReference in IFC2X3, Identification since.
+
+
+def _reference(entity: Entity) -> Reference:
+    system, parents = ancestry(entity)
+    above = tuple(filter(None, map(written_code, parents)))
+    return Reference(text(system, "Name"), written_code(entity), text(entity, "Name"), above)
