@@ -35,7 +35,7 @@ def write_measures(readings: list[Reading], folder: Path) -> None:
             measured = measures[size].to_numpy(np.float64)[shapes.shape[shaped]]
             reading.tables["elements"][size][shaped] = measured * PER_METRE.get(size, 1.0)
         tables["measures"].append(measures)
-        tables["surroundings"].append(surroundings(shapes.meshes, shapes.shape, shapes.placements)[0])
+        tables["surroundings"].append(surroundings(shapes.meshes, shapes.shape, shapes.placements))
     for name, parts in tables.items():
         table = pa.Table.from_pandas(pd.concat(parts, ignore_index=True), preserve_index=False, nthreads=1)
         pq.write_table(table, folder / f"{name}.parquet", use_dictionary=False, write_statistics=False)

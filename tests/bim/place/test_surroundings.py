@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from solids import BOX_FACES, box, joined, model, moved, placement, prism, seeds, subdivided
+from typolith.bim.place.contacts import contacts_in
+from typolith.bim.place.scene import scene_of
 from typolith.bim.place.surroundings import surroundings
 from typolith.bim.shape.meshes import Meshes
 
@@ -24,9 +26,16 @@ HOUSE = {
 }
 
 
+def contacts_of(meshes, shapes, placements):
+    scene, rows = scene_of(meshes, shapes, placements)
+    contacts = contacts_in(scene)
+    return contacts.assign(row=rows[contacts.row], other=rows[contacts.other])
+
+
 @pytest.fixture(scope="module")
 def house():
-    table, contacts = surroundings(*model(*HOUSE.values()))
+    placed = model(*HOUSE.values())
+    table, contacts = surroundings(*placed), contacts_of(*placed)
     names = np.array(list(HOUSE))
     return table.set_axis(names), contacts.set_index([names[contacts["row"]], names[contacts["other"]]])
 
@@ -36,7 +45,7 @@ def metres(logs):
 
 
 def hows(*meshes):
-    contacts = surroundings(*model(*meshes))[1]
+    contacts = contacts_of(*model(*meshes))
     return contacts.set_index(["row", "other"])["how"].to_dict()
 
 
@@ -89,14 +98,14 @@ def test_heights_are_measured_from_the_floor_and_the_building(house):
 
 
 def test_without_floors_the_height_above_one_is_unknown():
-    assert surroundings(*model(box(5, 0.1, 0.1)))[0]["above_floor"].isna().all()
+    assert surroundings(*model(box(5, 0.1, 0.1)))["above_floor"].isna().all()
 
 
 def test_what_lies_in_a_slabs_notch_neither_touches_it_nor_is_sheltered_by_it():
     slab = prism([(0, 0), (10, 0), (10, 3), (3, 3), (3, 8), (0, 8)], 0.3)
     things = [box(0.2, 0.2, 0.2, at=at) for at in ((6, 6, 0.05), (6, 1, 0.05), (7, 7, -1), (1, 1, -1))]
     assert hows(slab, *things) == {(0, 2): "inside", (2, 0): "around"}
-    assert surroundings(*model(slab, *things))[0]["up_open"].tolist()[3:] == [1, 0]
+    assert surroundings(*model(slab, *things))["up_open"].tolist()[3:] == [1, 0]
 
 
 def test_a_brace_touches_only_what_lies_on_its_line():
@@ -114,29 +123,27 @@ def test_turned_pipes_touch_across_a_small_gap(gap, touching):
 def test_copies_are_counted_and_elements_with_no_shape_keep_their_rows():
     meshes = Meshes.of([box(1, 1, 1), ([], []), box(2, 1, 1)])
     placements = np.array([placement((x, 0, 0)) for x in (0, np.nan, 0, 1, 9)])
-    table, contacts = surroundings(meshes, np.array([0, -1, 1, 0, 2]), placements)
+    placed = meshes, np.array([0, -1, 1, 0, 2]), placements
+    table, contacts = surroundings(*placed), contacts_of(*placed)
     assert np.exp(table["copies"]).tolist() == approx([2, np.nan, np.nan, 2, 1], nan_ok=True)
     assert contacts[["row", "other"]].to_numpy().tolist() == [[0, 3], [3, 0]]
 
 
 @pytest.mark.parametrize("count", [0, 2])
 def test_a_model_with_no_shapes_has_the_same_columns(house, count):
-    table, contacts = surroundings(Meshes.of([]), np.full(count, -1), np.tile(np.eye(4), (count, 1, 1)))
+    table = surroundings(Meshes.of([]), np.full(count, -1), np.tile(np.eye(4), (count, 1, 1)))
     assert table.dtypes.equals(house[0].dtypes)
-    assert contacts.dtypes.equals(house[1].dtypes)
-    assert (len(table), table.count().sum(), len(contacts)) == (count, 0, 0)
+    assert (len(table), table.count().sum()) == (count, 0)
 
 
 def test_a_library_of_objects_at_the_origin_has_no_surroundings():
-    table, contacts = surroundings(
-        *model(*(box(1, 1, 1 + i / 500) for i in range(300)), box(1, 1, 1, at=(9, 0, 0)))
-    )
-    assert (table.count().sum(), len(contacts)) == (0, 0)
+    table = surroundings(*model(*(box(1, 1, 1 + i / 500) for i in range(300)), box(1, 1, 1, at=(9, 0, 0))))
+    assert table.count().sum() == 0
 
 
 def test_a_heap_costs_only_its_own_elements():
     placements = np.array([placement((3 * max(i - 200, 0), 0, 0)) for i in range(500)])
-    table, _ = surroundings(Meshes.of([box(1, 1, 1)]), np.zeros(500, int), placements)
+    table = surroundings(Meshes.of([box(1, 1, 1)]), np.zeros(500, int), placements)
     assert table["copies"].isna().tolist() == [True] * 201 + [False] * 299
 
 
@@ -144,7 +151,7 @@ def test_a_track_of_many_kilometres_touches_end_to_end():
     turn = placement((2_600_000, 5_400_000, 400), 17)
     placements = np.array([turn @ placement((20 * i, 0, 0)) for i in range(1000)])
     rails = joined(box(20, 0.07, 0.15), box(20, 0.07, 0.15, at=(0, 1.5, 0)))
-    _, contacts = surroundings(Meshes.of([rails]), np.zeros(1000, int), placements)
+    contacts = contacts_of(Meshes.of([rails]), np.zeros(1000, int), placements)
     assert (contacts["row"] - contacts["other"]).abs().tolist() == [1] * 1998
 
 
@@ -153,7 +160,8 @@ def test_moving_turning_mirroring_and_reordering_a_model_change_nothing(house, d
     meshes, shapes, placements = model(*map(subdivided, HOUSE.values()))
     matrix = placement((far, -far, far / 1000), degrees) @ np.diag([1, -1 if mirrored else 1, 1, 1])
     order = np.random.default_rng(seed).permutation(shapes)
-    table, contacts = surroundings(meshes, order, matrix @ placements)
+    placed = meshes, order, matrix @ placements
+    table, contacts = surroundings(*placed), contacts_of(*placed)
     names = np.array(list(HOUSE))[order]
     pd.testing.assert_frame_equal(table.set_axis(names), house[0].loc[names], atol=1e-3)
     found = contacts.set_index([names[contacts["row"]], names[contacts["other"]]])

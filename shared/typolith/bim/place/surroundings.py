@@ -13,26 +13,22 @@ from typolith.bim.shape.scales import Columns, root
 STRAY = 0.02  # the share of elements, at either end of each axis, that may lie outside the building
 
 
-def surroundings(
-    meshes: Meshes, shape_of_element: np.ndarray, placements: np.ndarray
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Measures per element, scaled for learning, and the contacts between elements, for one model.
+def surroundings(meshes: Meshes, shape_of_element: np.ndarray, placements: np.ndarray) -> pd.DataFrame:
+    """Measures per element of one model, scaled for learning.
 
     Placements (n, 4, 4) take each shape to the world without scaling it, and keep z up. The measures
     are NaN for an element with no shape (-1), and for elements that are heaped on one spot.
     """
     shapes = np.asarray(shape_of_element, np.int64)
     scene, rows = scene_of(meshes, shapes, np.asarray(placements, np.float64).reshape(-1, 4, 4))
-    contacts = contacts_in(scene)
     columns = {
         "copies": np.log(np.bincount(shapes[rows])[shapes[rows]]),
         **_place(scene.bodies),
         **storey_measures(scene.bodies),
         **_exposure(outlooks(scene)),
-        **_neighbours(scene.bodies, contacts),
+        **_neighbours(scene.bodies, contacts_in(scene)),
     }
-    table = pd.DataFrame(columns, index=rows, dtype=np.float32).reindex(range(len(shapes)))
-    return table, contacts.assign(row=rows[contacts.row], other=rows[contacts.other])
+    return pd.DataFrame(columns, index=rows, dtype=np.float32).reindex(range(len(shapes)))
 
 
 def _place(bodies: Bodies) -> Columns:
