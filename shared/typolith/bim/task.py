@@ -73,11 +73,6 @@ class ElementTask:
         kinship = self._kinship(self._left_out)
         return {"type": kinship.families, "file": kinship.files}
 
-    def features(self, labels: pd.Series) -> Features:
-        spec = self._spec
-        described = self._described(self._left_out, spec.ignore, spec.inputs, spec.learner != "auto")
-        return described.features if described.paper_features is None else described.paper_features
-
     def solve(self, labels: pd.Series) -> Outcome:
         spec, chosen = self._spec, self._chosen
         with self._progress.phase("Making features"):

@@ -14,7 +14,7 @@ from typolith.learn.importance import feature_importance
 from typolith.learn.metrics import class_figures, confusion, precision_recall, score
 from typolith.learn.model import Model
 from typolith.learn.splits import grouped_folds, hold_out
-from typolith.learn.task import Outcome, Task
+from typolith.learn.task import Outcome, ShowsFeatures, Task
 from typolith.progress import Progress
 from typolith.spec import Kind
 from typolith.summary import Record, Score, Summary
@@ -100,7 +100,7 @@ def evaluate_task(task: Task, kind: Kind, fold_count: int, progress: Progress) -
             for hidden in folds:
                 outcome = task.solve(labels.mask(hidden))
                 answers.append(_answers(task, outcome, hidden))
-                if first is None and kind == "buildings":
+                if first is None and isinstance(task, ShowsFeatures):
                     features = task.features(labels.mask(hidden)).take(answers[0].index.to_numpy())
                     importance = feature_importance(outcome.model, features, labels[answers[0].index])
                 first = first or outcome

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import pandas as pd
 
@@ -37,9 +37,6 @@ class Task(Protocol):
     def groups(self) -> Mapping[str, Ints]:
         """Ways to group the rows into folds: type and file, or point, block and region."""
 
-    def features(self, labels: pd.Series) -> Features:
-        """Every row's features when only these labels are known."""
-
     def solve(self, labels: pd.Series) -> Outcome:
         """Train on these labels, and answer every row."""
 
@@ -48,3 +45,11 @@ class Task(Protocol):
 
     def write(self, outcome: Outcome, results: Path) -> None:
         """Write the predictions."""
+
+
+@runtime_checkable
+class ShowsFeatures(Protocol):
+    """A task whose features mean something one by one, so that `evaluate` can rank them."""
+
+    def features(self, labels: pd.Series) -> Features:
+        """Every row's features when only these labels are known."""
