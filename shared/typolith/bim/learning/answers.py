@@ -12,12 +12,11 @@ from typolith.bim.learning.situations import (
     NEW_PROJECT,
     NEW_TYPE,
     SITUATIONS,
-    signals,
+    Evidence,
     situations,
 )
-from typolith.bim.learning.validation import parent_signals
 from typolith.learn.blend import mixed
-from typolith.learn.calibration import Calibration, Signals, log_odds
+from typolith.learn.calibration import Calibration
 from typolith.learn.experts import Votes
 from typolith.learn.features import Features, Floats, Ints, Mask
 from typolith.learn.learner import Prediction, predict
@@ -67,26 +66,19 @@ def answer(
     if paper_features is None:
         mixes = np.array([model.blend.settings.mixes[name] for name in SITUATIONS])
         prediction = Prediction(mixed(votes, mixes[situation]))
-        as_new_type = mixed(votes, mixes[SITUATIONS.index(NEW_TYPE)])
-        readings = [
-            (each, signals(each, votes, own_type)) for each in (prediction.probabilities, as_new_type)
-        ]
+        own = as_new_type = Evidence.of_votes(prediction.probabilities, votes, own_type)
+        if (situation == SITUATIONS.index(NEW_PROJECT)).any():
+            as_new_type = Evidence.of_votes(mixed(votes, mixes[SITUATIONS.index(NEW_TYPE)]), votes, own_type)
     else:
         prediction = predict(model.model.fitted["main"], paper_features)
-        readings = [(prediction.probabilities, {"odds": log_odds(prediction.probabilities)})] * 2
+        own = as_new_type = Evidence.of_odds(prediction.probabilities)
     choice, calibrations = prediction.probabilities.argmax(axis=1), model.model.info.calibrations
-    of_classes = [(evidence, each.argmax(axis=1)) for each, evidence in readings]
-    confidence = _confidence([calibrations[name] for name in SITUATIONS], situation, *of_classes)
+    confidence = _confidence([calibrations[name] for name in SITUATIONS], situation, own, as_new_type)
     parent_confidence: Floats = np.zeros(len(choice))
     if all(PARENT + name in calibrations for name in SITUATIONS):
+        of_parents = [calibrations[PARENT + name] for name in SITUATIONS]
         parents = parent_numbers(model.classes, model.details.parents)
-        of_parents = [
-            (parent_signals(evidence, each, parents), parents[each.argmax(axis=1)])
-            for each, evidence in readings
-        ]
-        parent_confidence = _confidence(
-            [calibrations[PARENT + name] for name in SITUATIONS], situation, *of_parents
-        )
+        parent_confidence = _confidence(of_parents, situation, own, as_new_type, parents)
     informative = np.array([calibrations[name].informative for name in SITUATIONS])[situation]
     labelled = kinship.kinds.map(model.details.kinds).fillna(0)
     rare = (labelled < RARE_SHARE * kinship.kinds.map(kinship.kinds.value_counts())).to_numpy()
@@ -99,15 +91,21 @@ def answer(
 def _confidence(
     calibrations: list[Calibration],
     situation: Ints,
-    own: tuple[Signals, Ints],
-    as_new_type: tuple[Signals, Ints],
+    own: Evidence,
+    as_new_type: Evidence,
+    parents: Ints | None = None,
 ) -> Floats:
-    """From the calibrations of SITUATIONS, and the signals and choices of two mixes of the experts."""
-    confidence = np.choose(situation, [each.confidence(*own) for each in calibrations])
+    """Of the first choices or their parents, from the calibrations of SITUATIONS."""
+    signals, choice = own.claims(parents)
+    confidence = np.choose(situation, [each.confidence(signals, choice) for each in calibrations])
+    foreign = situation == SITUATIONS.index(NEW_PROJECT)
+    if not foreign.any():
+        return confidence
     # A new project is never easier than new types, whose validation knows how many categories are missing.
-    ceiling = calibrations[SITUATIONS.index(NEW_TYPE)].confidence(*as_new_type)
-    ceiling = np.where(own[1] == as_new_type[1], ceiling, np.minimum(ceiling, (1 - ceiling).round(4)))
-    return np.where(situation == SITUATIONS.index(NEW_PROJECT), np.minimum(confidence, ceiling), confidence)
+    signals, other_choice = as_new_type.claims(parents)
+    ceiling = calibrations[SITUATIONS.index(NEW_TYPE)].confidence(signals, other_choice)
+    ceiling = np.where(choice == other_choice, ceiling, np.minimum(ceiling, (1 - ceiling).round(4)))
+    return np.where(foreign, np.minimum(confidence, ceiling), confidence)
 
 
 def next_choices(answers: Answers, classes: list[str]) -> dict[str, pd.Series | Floats]:

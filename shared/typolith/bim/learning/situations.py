@@ -4,6 +4,9 @@ A copy of a labelled type is easy, a new type harder, and a new project hardest.
 experts in its own way, and is calibrated on labelled elements that were hidden in the same way.
 """
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 import pandas as pd
 
@@ -39,18 +42,40 @@ def situations(known: Mask, types: pd.Series, files: Ints, trained_on: Mask) -> 
     return np.select([~familiar, known], [SITUATIONS.index(NEW_PROJECT), SITUATIONS.index(KNOWN_TYPE)], 0)
 
 
-def odds_signals(probabilities: Floats) -> Signals:
+@dataclass(frozen=True)
+class Evidence:
+    """Class probabilities, and the signals that speak for their first choices."""
+
+    probabilities: Floats
+    signals: Signals
+
+    @classmethod
+    def of_votes(cls, probabilities: Floats, votes: Votes, type_labels: Floats) -> Self:
+        """`type_labels` counts the labels of each row's type, by class."""
+        rows, choice = np.arange(len(probabilities)), probabilities.argmax(axis=1)
+        signals = {
+            **_odds_signals(probabilities),
+            "likeness": 4 * (votes.nearest[rows, choice] - 0.7),
+            "kernel": 2 * (votes.scores[rows, choice, EXPERTS.index("kernel")] - 0.5),
+            "disagreeing": np.log1p(np.minimum(type_labels.sum(axis=1) - type_labels[rows, choice], 20)),
+        }
+        return cls(probabilities, signals)
+
+    @classmethod
+    def of_odds(cls, probabilities: Floats) -> Self:
+        """For a paper's learner, which gives nothing else."""
+        return cls(probabilities, {"odds": log_odds(probabilities)})
+
+    def claims(self, parents: Ints | None = None) -> tuple[Signals, Ints]:
+        """The signals and the first choices or, given each class's parent, the same for their parents."""
+        choice = self.probabilities.argmax(axis=1)
+        if parents is None:
+            return self.signals, choice
+        of_siblings = (self.probabilities * (parents == parents[choice, None])).sum(axis=1, keepdims=True)
+        return {**self.signals, **_odds_signals(of_siblings)}, parents[choice]
+
+
+def _odds_signals(probabilities: Floats) -> Signals:
     """Middling odds often go to a near miss, or to a category that training lacks. High ones seldom do."""
     odds = log_odds(probabilities)
     return {"odds": odds, "high_odds": np.maximum(odds - 3, 0)}
-
-
-def signals(probabilities: Floats, votes: Votes, type_labels: Floats) -> Signals:
-    """The evidence for each first choice. `type_labels` counts the labels of each row's type, by class."""
-    rows, choice = np.arange(len(probabilities)), probabilities.argmax(axis=1)
-    return {
-        **odds_signals(probabilities),
-        "likeness": 4 * (votes.nearest[rows, choice] - 0.7),
-        "kernel": 2 * (votes.scores[rows, choice, EXPERTS.index("kernel")] - 0.5),
-        "disagreeing": np.log1p(np.minimum(type_labels.sum(axis=1) - type_labels[rows, choice], 20)),
-    }

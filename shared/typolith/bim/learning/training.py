@@ -17,12 +17,13 @@ from typolith.bim.learning.situations import (
     SAME_PROJECT_SHARE,
     SITUATIONS,
     USUAL_MIXES,
+    Evidence,
 )
 from typolith.bim.learning.terms import title_terms
 from typolith.bim.learning.validation import FOLDS, Trial, blend_trial, hidden_votes, pooling_note, type_folds
 from typolith.learn import drift
 from typolith.learn.blend_training import Trainer, copy_weights
-from typolith.learn.calibration import TRUSTING, Calibration, Prior, log_odds
+from typolith.learn.calibration import TRUSTING, Calibration, Prior
 from typolith.learn.experts import EXPERTS
 from typolith.learn.features import Features, Floats, Ints, Mask
 from typolith.learn.learner import Fitted, Training, fit, predict
@@ -175,8 +176,7 @@ def _paper_learner(lesson: Lesson, features: Features, advance: Advance) -> tupl
         name: Trial(
             targets[tried],
             weights[tried] ** power,
-            probabilities[tried],
-            {"odds": log_odds(probabilities[tried])},
+            Evidence.of_odds(probabilities[tried]),
             np.isin(targets[tried], part.targets),
         )
         for name, tried, power in zip(SITUATIONS, (new, copies, np.zeros_like(new)), (1, 0.5, 1), strict=True)

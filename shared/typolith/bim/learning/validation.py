@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from typolith.bim.learning.situations import NEW_PROJECT, USUAL_MIXES, odds_signals, signals
+from typolith.bim.learning.situations import NEW_PROJECT, USUAL_MIXES, Evidence
 from typolith.learn.blend import mixed
 from typolith.learn.blend_training import Trainer, best_mix
-from typolith.learn.calibration import Calibration, Prior, Signals, calibrate
+from typolith.learn.calibration import Calibration, Prior, calibrate
 from typolith.learn.experts import Votes, joined
 from typolith.learn.features import Floats, Ints, Mask
 from typolith.learn.metrics import confusion, coverage_curve, score, weighted_f1
@@ -27,32 +27,23 @@ class Trial:
 
     truth: Ints
     weights: Floats
-    probabilities: Floats
-    signals: Signals
+    evidence: Evidence
     learnable: Mask
     """Its class had an example among those that were not hidden."""
 
     def calibration(self, prior: Prior, parents: Ints | None = None) -> Calibration:
         """Of the first choice or, given each class's parent, of the first choice's parent."""
-        choice, count = self.probabilities.argmax(axis=1), self.probabilities.shape[1]
-        if parents is None:
-            return calibrate(self.signals, choice, self.truth, count, self.weights, prior)
-        evidence = parent_signals(self.signals, self.probabilities, parents)
-        return calibrate(evidence, parents[choice], parents[self.truth], count, self.weights, prior)
+        truth = self.truth if parents is None else parents[self.truth]
+        count = self.evidence.probabilities.shape[1]
+        return calibrate(*self.evidence.claims(parents), truth, count, self.weights, prior)
 
     def score(self, split: str, calibration: Calibration, classes: list[str]) -> Score:
         """The figures are of rows that could be right. The curve is of all, since any may be accepted."""
-        choice, rows = self.probabilities.argmax(axis=1), self.learnable
-        confidence = calibration.confidence(self.signals, choice)
+        (signals, choice), rows = self.evidence.claims(), self.learnable
+        confidence = calibration.confidence(signals, choice)
         figures = score(split, self.truth[rows], choice[rows], confidence[rows], classes, self.weights[rows])
         figures.curve = coverage_curve(choice == self.truth, confidence, self.weights)
         return figures
-
-
-def parent_signals(evidence: Signals, probabilities: Floats, parents: Ints) -> Signals:
-    """The signals for the first choice's parent, whose odds are those of all its children."""
-    siblings = parents == parents[probabilities.argmax(axis=1), None]
-    return {**evidence, **odds_signals((probabilities * siblings).sum(axis=1, keepdims=True))}
 
 
 def type_folds(trainer: Trainer) -> list[Ints]:
@@ -79,14 +70,8 @@ def blend_trial(
     mix = USUAL_MIXES[situation]
     if situation != NEW_PROJECT:  # a few labelled projects say little about the next one
         mix = best_mix(votes, truth, weights, mix)
-    probabilities = mixed(votes, mix)
-    return Trial(
-        truth,
-        weights,
-        probabilities,
-        signals(probabilities, votes, type_labels),
-        votes.possible[np.arange(len(truth)), truth],
-    ), mix
+    evidence = Evidence.of_votes(mixed(votes, mix), votes, type_labels)
+    return Trial(truth, weights, evidence, votes.possible[np.arange(len(truth)), truth]), mix
 
 
 def pooling_note(trainer: Trainer, members: Ints, files: Ints) -> str | None:
