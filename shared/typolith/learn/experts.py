@@ -43,6 +43,11 @@ class Votes:
         )
         return cls(scores, possible, nearest, np.full((len(possible), SIMILAR), -1))
 
+    @property
+    def kernel_scores(self) -> Floats:
+        """The kernel expert's, with minus infinity for a class that had no example."""
+        return np.where(self.possible, self.scores[:, :, EXPERTS.index("kernel")], -np.inf)
+
     def take(self, rows: Ints | Mask) -> "Votes":
         return Votes(*(part[rows] for part in vars(self).values()))
 

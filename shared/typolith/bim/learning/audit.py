@@ -22,8 +22,11 @@ SETTLED_SHARE = 0.002
 
 def doubt(votes: Votes, targets: Ints) -> Floats:
     """How far the best class outscores each row's label. A class with no other example cannot be judged."""
-    rows, scores = np.arange(len(targets)), np.where(votes.possible, votes.scores[:, :, 0], -np.inf)
-    return np.where(votes.possible[rows, targets], scores.max(axis=1) - votes.scores[rows, targets, 0], 0)
+    rows, scores = np.arange(len(targets)), votes.kernel_scores
+    judged = votes.possible[rows, targets]
+    return np.subtract(
+        scores.max(axis=1), scores[rows, targets], out=np.zeros(len(rows), np.float32), where=judged
+    )
 
 
 def audited(trainer: Trainer, confirmed: Mask, stands_for: Floats, has_copies: Mask) -> tuple[Ints, Votes]:

@@ -116,9 +116,9 @@ def _blend(
     aside = np.setdiff1d(np.arange(len(rows)), members)
     trainer.weights[aside] = (stands_for / np.bincount(trainer.groups, stands_for)[trainer.groups])[aside]
     advance(0.3)
-    copies = np.flatnonzero(has_copies)
+    copies, folds = np.flatnonzero(has_copies), type_folds(trainer)
     hidden = {
-        NEW_TYPE: hidden_votes(trainer, members, type_folds(trainer)),
+        NEW_TYPE: hidden_votes(trainer, members, folds),
         KNOWN_TYPE: (copies, left_out.take(copies)),
         NEW_PROJECT: hidden_votes(trainer, members, _project_folds(lesson.kinship.types.iloc[rows], files)),
     }
@@ -134,7 +134,9 @@ def _blend(
         known = own_type[tried] * (name == KNOWN_TYPE)
         trials[name], mixes[name] = blend_trial(name, votes, targets[tried], weights[name][tried], known)
     fitted = trainer.fitted(trainer.experts(members), mixes)
-    note = pooling_note(trainer, members, files) if len(np.unique(files)) > 1 else None
+    note = (
+        pooling_note(trainer, members, files, folds, hidden[NEW_TYPE]) if len(np.unique(files)) > 1 else None
+    )
     return {"main": fitted}, trials, _in_words(fitted, mixes[NEW_TYPE]), [note] if note else []
 
 

@@ -74,26 +74,29 @@ def blend_trial(
     return Trial(truth, weights, evidence, votes.possible[np.arange(len(truth)), truth]), mix
 
 
-def pooling_note(trainer: Trainer, members: Ints, files: Ints) -> str | None:
-    """Whether one model of all files beats a model for each, on new types."""
-    rows, pooled, apart = [], [], []
-    for fold in type_folds(trainer):
+def pooling_note(
+    trainer: Trainer, members: Ints, files: Ints, folds: list[Ints], pooled: tuple[Ints, Votes]
+) -> str | None:
+    """Whether one model of all files beats a model for each, by the kernel expert on new types.
+
+    `pooled` is what `hidden_votes` gave for these folds.
+    """
+    together, apart = np.full((2, len(files)), -1)
+    tried, votes = pooled
+    together[tried] = votes.kernel_scores.argmax(axis=1)
+    for fold in folds:
         rest = np.setdiff1d(members, fold)
-        fold = fold[np.isin(files[fold], files[rest])]
-        fold = fold[np.argsort(files[fold], kind="stable")]
-        if len(fold):
-            rows.append(fold)
-            pooled.append(trainer.kernel_choices(rest, fold))
-            apart += [
-                trainer.kernel_choices(rest[files[rest] == f], fold[files[fold] == f])
-                for f in np.unique(files[fold])
-            ]
-    if not rows:
+        for file in np.intersect1d(files[fold], files[rest]):
+            hidden = fold[files[fold] == file]
+            apart[hidden] = trainer.kernel_choices(rest[files[rest] == file], hidden)
+    rows = np.flatnonzero(apart >= 0)
+    if not len(rows):
         return None
-    truth, weights = trainer.targets[np.concatenate(rows)], trainer.weights[np.concatenate(rows)]
     one, each = (
-        weighted_f1(confusion(truth, np.concatenate(c), trainer.class_count, weights))
-        for c in (pooled, apart)
+        weighted_f1(
+            confusion(trainer.targets[rows], choices[rows], trainer.class_count, trainer.weights[rows])
+        )
+        for choices in (together, apart)
     )
     verdict = "beats" if one > each + 0.01 else "loses to" if one < each - 0.01 else "does as well as"
     return (
