@@ -12,7 +12,7 @@ from typolith.bim.extract import SIZES, ElementExtract
 from typolith.bim.labelling.labels import ElementLabels, choose_labels
 from typolith.bim.labelling.leaks import restating
 from typolith.bim.labelling.text import element_texts, ignore_notes
-from typolith.bim.learning.answers import Answers, answer, next_choices
+from typolith.bim.learning.answers import Answers, answer
 from typolith.bim.learning.audit import contradicted
 from typolith.bim.learning.element_model import Details, ElementModel
 from typolith.bim.learning.features import blend_features, paper_features
@@ -22,6 +22,7 @@ from typolith.bim.learning.notes import data_quality, notes_on
 from typolith.bim.learning.reasons import reasons, similar_examples
 from typolith.bim.learning.training import Lesson, train
 from typolith.errors import InputError
+from typolith.learn.choices import next_choices
 from typolith.learn.features import Features, Ints, Mask
 from typolith.learn.model import Model, load_model
 from typolith.learn.status import entropy, status_counts, statuses
@@ -210,7 +211,7 @@ class ElementTask:
                 "predicted": predicted,
                 "confidence": answers.confidence,
                 "entropy": spread,
-                **next_choices(answers, model.classes),
+                **next_choices(prediction.probabilities, answers.choice, answers.confidence, model.classes),
                 "parent": predicted.map(model.details.parents)
                 .astype("str")
                 .where(answers.trusted & (answers.parent_confidence >= precision) & (status == "review")),

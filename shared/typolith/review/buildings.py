@@ -13,10 +13,10 @@ from typolith.gis.footprints import outlines_of
 from typolith.gis.formats.layer import GEOMETRY, find_column
 from typolith.gis.labels import text_of
 from typolith.gis.learning.details import Details
-from typolith.gis.learning.flood_totals import calibrated_chances
 from typolith.gis.learning.stock import squares
 from typolith.gis.learning.used import columns_present
 from typolith.gis.occupancy import EIGHT, classes_of
+from typolith.learn.choices import next_choices
 from typolith.learn.features import Floats, Ints
 from typolith.learn.task import Outcome
 from typolith.review.subject import Subject
@@ -73,23 +73,12 @@ def groups(degrees: Floats, areas: Floats, table: pd.DataFrame) -> Ints:
 
 
 def _other_choices(outcome: Outcome) -> pd.DataFrame:
-    classes, table = np.array([*outcome.summary.classes, ""], object), outcome.table
-    predicted = pd.Index(classes).get_indexer(table.predicted).clip(0)
-    chances = calibrated_chances(np.nan_to_num(outcome.probabilities), predicted, table.confidence.to_numpy())
-    chances = np.pad(chances, ((0, 0), (0, 1)), constant_values=-1)  # the third of two classes is none
-    chances[np.arange(len(table)), predicted] = -2
-    order = np.where(
-        table.predicted.notna().to_numpy()[:, None], np.argsort(-chances)[:, :2], len(classes) - 1
-    )
-    best = np.take_along_axis(chances, order, axis=1).clip(0)
-    return pd.DataFrame(
-        {
-            "second": classes[order[:, 0]],
-            "second_confidence": best[:, 0],
-            "third": classes[order[:, 1]],
-            "third_confidence": best[:, 1],
-        }
-    )
+    classes, table = list(outcome.summary.classes), outcome.table
+    predicted = pd.Index(classes).get_indexer(table.predicted)
+    probabilities = np.nan_to_num(outcome.probabilities) + 1e-9  # a forest may give the others nothing
+    choices = next_choices(probabilities, predicted, table.confidence.to_numpy(), classes)
+    choices.loc[predicted < 0] = None
+    return choices
 
 
 def _outlines(extract: BuildingExtract) -> dict[str, np.ndarray]:

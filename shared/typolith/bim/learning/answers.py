@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from typolith.bim.learning.element_model import PARENT, ElementModel, parent_numbers, type_labels
 from typolith.bim.learning.kinship import Kinship
@@ -106,22 +105,3 @@ def _confidence(
     ceiling = calibrations[SITUATIONS.index(NEW_TYPE)].confidence(signals, other_choice)
     ceiling = np.where(choice == other_choice, ceiling, np.minimum(ceiling, (1 - ceiling).round(4)))
     return np.where(foreign, np.minimum(confidence, ceiling), confidence)
-
-
-def next_choices(answers: Answers, classes: list[str]) -> dict[str, pd.Series | Floats]:
-    """The second and third choices. They share the chance that the first is wrong."""
-    others = answers.prediction.probabilities.copy()
-    rows = np.arange(len(others))
-    others[rows, answers.choice] = 0
-    others *= ((1 - answers.confidence) / np.maximum(others.sum(axis=1), 1e-30))[:, None]
-    others[rows, answers.choice] = -1
-    columns: dict[str, pd.Series | Floats] = {}
-    for name in ("second", "third"):
-        best = others.argmax(axis=1)
-        exists = others[rows, best] >= 0
-        columns[name] = pd.Series(classes, dtype="str").take(best).where(exists).reset_index(drop=True)
-        columns[f"{name}_confidence"] = np.where(
-            exists, np.minimum(others[rows, best], answers.confidence), np.nan
-        ).round(4)
-        others[rows, best] = -1
-    return columns
