@@ -6,7 +6,7 @@ import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from typolith.gis.formats.shapes import to_footprints, to_shapes
+from typolith.gis.formats.shapes import MAX_VERTICES, to_footprints, to_shapes
 
 SQUARE = [(0, 0), (10, 0), (10, 10), (0, 10), (0, 0)]
 
@@ -54,6 +54,14 @@ def test_a_collapsed_polygon_becomes_a_point_and_what_is_no_place_has_no_centre(
     )
     assert footprints.centres[0].tolist() == [2, 0]
     assert np.isnan(footprints.centres[1:]).all()
+
+
+def test_a_footprint_with_too_many_vertices_is_not_repaired():
+    bow_tie = shapely.Polygon([(0, 0), (10, 10), (10, 0), (0, 20)])
+    dense = shapely.segmentize(bow_tie, bow_tie.length / MAX_VERTICES)
+    footprints, repaired = footprints_of(dense.wkb, shapely.force_3d(dense).wkb, bow_tie.wkb)
+    assert repaired.tolist() == [False, False, True]
+    assert footprints.geometries[0] == footprints.geometries[1] == shapely.MultiPolygon([dense])
 
 
 def test_a_zone_keeps_its_area_when_one_ring_is_degenerate():

@@ -18,6 +18,8 @@ from typolith.gis.tiles import Footprints, Geometries
 from typolith.learn.features import Floats, Ints, Mask
 from typolith.threads import chunks, map_threads
 
+MAX_VERTICES = 100_000
+"""A footprint with more is skipped, so it is neither checked nor repaired, which could take hours."""
 LONGEST_CHECKED_RING = 200
 """Vertices up to which comparing all pairs of edges is quicker than GEOS."""
 
@@ -37,9 +39,12 @@ def to_footprints(wkb: pa.LargeBinaryArray) -> tuple[Footprints, Mask]:
     if doubtful.any():
         shapes, refused = _read(wkb.filter(doubtful))
         shapes = _flat(shapes)
-        repaired[doubtful] = refused | (~shapely.is_valid(shapes) & ~shapely.is_missing(shapes))
+        kept = shapely.get_num_coordinates(shapes) <= MAX_VERTICES
+        invalid = ~shapely.is_valid(shapes[kept]) & ~shapely.is_missing(shapes[kept])
+        repaired[np.flatnonzero(doubtful)[kept]] = refused[kept] | invalid
         if repaired.any() or not plain.all():
-            mended = shapely.to_wkb(_polygons_or_points(shapes), byte_order=1)
+            shapes[kept] = _polygons_or_points(shapes[kept])
+            mended = shapely.to_wkb(shapes, byte_order=1)
             footprints, _ = plain_footprints(pc.replace_with_mask(wkb, doubtful, pa.array(mended, wkb.type)))
     return footprints, repaired & np.isfinite(footprints.centres[:, 0])
 
