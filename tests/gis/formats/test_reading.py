@@ -1,6 +1,9 @@
 import gzip
 import json
+import os
+import sqlite3
 import zipfile
+from contextlib import closing
 
 import geopandas as gpd
 import numpy as np
@@ -12,7 +15,10 @@ import shapely
 
 from gis_builder import layer, osm_file, saved, squares
 from typolith.errors import InputError
-from typolith.gis.footprints import read_region
+from typolith.gis import parts
+from typolith.gis.footprints import footprint_parts, read_region
+from typolith.gis.formats.gdal import MAX_ESRI_JSON_BYTES
+from typolith.gis.formats.layer import MAX_BYTES, MAX_FEATURES
 from typolith.gis.formats.reading import read_layer
 from typolith.gis.tiles import tiles
 
@@ -36,6 +42,72 @@ def zipped(path, files, inside=""):
 def written(frame, path):
     options = {".gdb": {"driver": "OpenFileGDB"}, ".fgb": {"SPATIAL_INDEX": "NO"}}.get(path.suffix, {})
     return saved(frame, path, **options)
+
+
+def in_parts(path, monkeypatch, rows=2):
+    """The file's parts, once they are seen to add up to the whole."""
+    whole = read_layer(path, ["polygons"])
+    monkeypatch.setattr(parts, "PART_ROWS", rows)
+    found = list(footprint_parts(path, None))
+    assert max(map(len, found)) == rows < len(whole)
+    tables = [pa.table(each.columns | {"": each.wkb}) for each in (whole, *found)]
+    assert pa.concat_tables(tables[1:]) == tables[0]
+    return found
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_every_format_is_read_in_parts(tmp_path, monkeypatch, name):
+    found = in_parts(written(TOWN, tmp_path / name), monkeypatch)
+    assert [use for part in found for use in part.columns["use"].to_pylist()] == USES
+
+
+@pytest.mark.parametrize(
+    ("columns", "kept"),
+    [
+        ({"fid": [1, 2, 3]}, ["use"]),
+        ({"fid": [1, 2, 4]}, ["fid", "use"]),
+        ({"fid": [5, 6, 9], "key": [5, 6, 9]}, ["use", "key"]),
+        ({"fid": [5, 6, 9], "key": [5, 0, 9]}, ["fid", "use", "key"]),
+    ],
+)
+def test_all_parts_keep_the_ids_if_one_needs_them(tmp_path, monkeypatch, columns, kept):
+    found = in_parts(saved(TOWN.assign(**columns), tmp_path / "a.gpkg"), monkeypatch)
+    assert [list(part.columns) for part in found] == [kept, kept]
+
+
+def test_a_layer_that_states_too_many_features_is_refused_unread_unless_only_an_area_is_wanted(tmp_path):
+    path = saved(TOWN, tmp_path / "a.gpkg")
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("UPDATE gpkg_ogr_contents SET feature_count = ?", [MAX_FEATURES + 1])
+    with pytest.raises(InputError, match="20,000,000 features"):
+        read_region(path, None, None)
+    assert len(read_layer(path, ["polygons"], boxes=[(-77, 36, -76, 37)])) == 3
+
+
+@pytest.mark.parametrize(
+    ("start", "limit", "words"),
+    [
+        (TOWN.to_json(), MAX_BYTES, "16 GB"),
+        (
+            '{"geometryType": "esriGeometryPolygon", "features": [',
+            MAX_ESRI_JSON_BYTES,
+            "0.8 GB for Esri JSON",
+        ),
+    ],
+    ids=["GeoJSON", "Esri JSON"],
+)
+def test_too_large_a_json_file_is_refused_unread(tmp_path, start, limit, words):
+    (path := tmp_path / "a.json").write_text(start)
+    os.truncate(path, limit + 1)
+    with pytest.raises(InputError, match=words):
+        read_region(path, None, None)
+
+
+def test_too_large_a_feature_of_geojson_is_not_called_damage(tmp_path, monkeypatch):
+    monkeypatch.setenv("OGR_GEOJSON_MAX_OBJ_SIZE", "1")
+    (path := tmp_path / "a.geojson").write_text(layer([shapely.MultiPolygon(squares(5000))]).to_json())
+    with pytest.raises(InputError, match=r"feature that is too large.*GeoPackage"):
+        read_region(path, None, None)
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -84,8 +156,8 @@ def test_one_broken_geometry_costs_no_row(tmp_path):
 
 def test_a_shapefile_is_found_in_nested_zips_and_in_capitals(tmp_path):
     saved(TOWN, tmp_path / "a.shp")
-    parts = [part.rename(part.with_name(part.name.upper())) for part in list(tmp_path.iterdir())]
-    inner = zipped(tmp_path / "inner.zip", parts, "Häuser (1)!/")
+    files = [file.rename(file.with_name(file.name.upper())) for file in list(tmp_path.iterdir())]
+    inner = zipped(tmp_path / "inner.zip", files, "Häuser (1)!/")
     (notes := tmp_path / "readme.csv").write_text("field,meaning\nuse,what it is for\n")
     assert len(read_region(zipped(tmp_path / "outer.zip", [inner, notes]), None, None).layer) == 3
 
@@ -122,12 +194,16 @@ def test_native_geoarrow_and_plain_parquet_are_read(tmp_path):
     assert read_region(tmp_path / "b.parquet", None, None).outlines.centres.tolist() == [[9.5, 47.1]]
 
 
-def test_arcs_are_straightened(tmp_path):
+def test_arcs_are_straightened(tmp_path, monkeypatch):
     arc = np.array([[5e5 - 10, 4e6], [5e5 + 10, 4e6], [5e5 - 10, 4e6]])
     circle = b"\x01\x0a\0\0\0\x01\0\0\0" + b"\x01\x08\0\0\0\x03\0\0\0" + arc.tobytes()
     options = {"geometry_name": "geometry", "geometry_type": "Unknown", "crs": "EPSG:32618"}
-    pyogrio.write_arrow(pa.table({"geometry": [circle]}), tmp_path / "a.gpkg", **options)
-    np.testing.assert_allclose(areas(read_region(tmp_path / "a.gpkg", None, None)), np.pi * 100, rtol=3e-3)
+    square = shapely.box(5e5, 4e6, 5e5 + 5, 4e6 + 5).wkb
+    pyogrio.write_arrow(
+        pa.table({"geometry": [square, circle, square]}), path := tmp_path / "a.gpkg", **options
+    )
+    np.testing.assert_allclose(areas(read_region(path, None, None)), [25, np.pi * 100, 25], rtol=3e-3)
+    assert "arcs" in in_parts(path, monkeypatch, rows=1)[-1].notes[0]
 
 
 def test_ids_that_the_format_holds_apart_from_its_columns_are_kept(tmp_path):

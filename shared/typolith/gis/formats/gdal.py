@@ -9,9 +9,9 @@ import re
 import sqlite3
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +22,9 @@ import pyogrio._ogr
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from typolith.errors import InputError
-from typolith.gis.formats.crs import envelope, parse_crs
-from typolith.gis.formats.layer import Layer, as_wkb, check_size, columns_of, free_name
+from typolith.gis import parts
+from typolith.gis.formats.crs import Crs, envelope, parse_crs
+from typolith.gis.formats.layer import MAX_BYTES, Layer, as_wkb, check_size, columns_of, free_name
 from typolith.gis.formats.wkb import type_codes
 from typolith.gis.tiles import Box
 
@@ -35,6 +36,10 @@ OPTIONS: dict[str, dict[str, str]] = {
     "GeoJSON": {"DATE_AS_STRING": "YES"},
     "OSM": {"USE_CUSTOM_INDEXING": "NO"},  # the default index refuses files that are not sorted by id
 }
+OSM_INFO: dict[str, Any] = {"crs": "EPSG:4326", "features": -1}
+"""All that GDAL would tell of an OSM file, after a slow opening."""
+MAX_ESRI_JSON_BYTES = MAX_BYTES // 20
+"""GDAL holds such a file whole, in about twenty times its size."""
 CURVED_TYPES = range(8, 13)
 INDEX_TABLE = re.compile(r'CREATE VIRTUAL TABLE\s+("([^"]|"")+"|\w+)\s+USING\s+(rtree|fts\d)\s*\(', re.I)
 
@@ -71,22 +76,17 @@ class Dataset:
 
     def read(self, layer: str, boxes: list[Box] | None = None, **options: Any) -> Layer:
         """The layer or, if there are boxes, at least its features in them. `options` are pyogrio's."""
-        options = {"layer": self._layer(layer), **OPTIONS.get(self.driver, {}), **options}
-        with self._opened() as path:
-            if boxes and self.driver not in JSON_DRIVERS:
-                named = (
-                    "EPSG:4326" if self.driver == "OSM" else pyogrio.read_info(path, options["layer"])["crs"]
-                )
-                options["bbox"] = envelope(boxes, crs) if (crs := parse_crs(named)) else None
-            meta, table = self._table(path, options)
-            columns = columns_of(table)
-            wkb = as_wkb(columns.pop(meta["geometry_name"] or "wkb_geometry"))
-            notes = []
-            # pyogrio straightens arcs only on its slower path.
-            if any(code % 1000 in CURVED_TYPES for code in type_codes(wkb)):
-                wkb = pa.array(pyogrio.raw.read(path, columns=[], **options)[2], pa.large_binary())
-                notes.append(f"The arcs in {self.path.name} were turned into straight segments.")
-        return Layer(self.path.name, self._with_ids(columns), wkb, parse_crs(meta["crs"]), notes)
+        tables: list[pa.Table] = []
+        survey = self._stream(layer, boxes, options, tables.append)
+        return survey.layer(pa.concat_tables(tables), 0)
+
+    def parts(self, layer: str, **options: Any) -> Iterator[Layer]:
+        """The same rows in turn. They wait on disk until all have been seen."""
+        with closing(parts.Shelf(Path(tempfile.gettempdir()))) as shelf:
+            survey, first = self._stream(layer, None, options, lambda part: shelf.put(0, part, len(part))), 0
+            for table in shelf.take(0):
+                yield survey.layer(table, first)
+                first += len(table)
 
     def _is_one_layer(self) -> bool:
         return self.driver in ("ESRI Shapefile", "FlatGeobuf", *JSON_DRIVERS)
@@ -94,36 +94,39 @@ class Dataset:
     def _layer(self, name: str) -> str | None:
         return None if self._is_one_layer() else name
 
-    def _table(self, path: Path, options: dict[str, Any]) -> tuple[dict[str, Any], pa.Table]:
-        batches, rows, size = [], 0, 0
-        with (
-            pyogrio.open_arrow(path, return_fids=True, use_pyarrow=True, **options) as (meta, reader),
-            _failing_loudly(),
-        ):
-            for batch in reader:
-                rows, size = rows + batch.num_rows, size + batch.nbytes
-                check_size(self.path.name, rows, size)
-                batches.append(batch)
-            table = pa.Table.from_batches(batches, reader.schema)
-        try:
-            table.validate(full=True)
-        except pa.ArrowInvalid:
-            raise InputError(
-                f"The text in {self.path.name} is not UTF-8. Save it as UTF-8 or, for a shapefile, add a "
-                ".cpg file that names its encoding, as in 1252."
-            ) from None
-        return meta, table
+    def _stream(
+        self, layer: str, boxes: list[Box] | None, options: dict[str, Any], keep: Callable[[pa.Table], None]
+    ) -> "_Survey":
+        """Give `keep` the rows, as one or more tables."""
+        options = {"layer": self._layer(layer), **OPTIONS.get(self.driver, {}), **options}
+        with self._opened() as path:
+            options["bbox"] = self._window(path, options["layer"], boxes)
+            with (
+                pyogrio.open_arrow(
+                    path, return_fids=True, use_pyarrow=True, batch_size=parts.PART_ROWS, **options
+                ) as (meta, reader),
+                _failing_loudly(),
+            ):
+                survey = _Survey(self, meta["geometry_name"] or "wkb_geometry", parse_crs(meta["crs"]))
+                for batch in filter(len, reader):
+                    survey.add(table := pa.Table.from_batches([batch]))
+                    keep(table)
+                if not survey.rows:
+                    keep(reader.schema.empty_table())
+            if survey.is_curved:  # pyogrio straightens arcs only on its slower path
+                survey.straight = pa.array(
+                    pyogrio.raw.read(path, columns=[], **options)[2], pa.large_binary()
+                )
+        return survey
 
-    def _with_ids(self, columns: dict[str, pa.ChunkedArray]) -> dict[str, pa.ChunkedArray]:
-        """The columns, where the first is GDAL's feature id, without it if it only counts the rows."""
-        name = next(iter(columns))
-        ids = columns.pop(name)
-        counts = len(ids) == 0 or (ids[0].as_py() in (0, 1) and (np.diff(ids.to_numpy()) == 1).all())
-        repeated = any(ids.equals(column.cast(ids.type)) for column in _integers(columns))
-        unnamed = name.upper() in ("OGC_FID", "FID")
-        if self.driver in ("OSM", "ESRI Shapefile") or (unnamed and (counts or repeated)):
-            return columns
-        return {free_name("id" if name == "OGC_FID" else name, columns): ids, **columns}
+    def _window(self, path: Path, layer: str | None, boxes: list[Box] | None) -> Box | None:
+        """The box to read, or None for all. A layer that states too many features for that is refused."""
+        if self.driver in JSON_DRIVERS:  # they have no index, and state nothing
+            return None
+        info = OSM_INFO if self.driver == "OSM" else pyogrio.read_info(path, layer)
+        window = envelope(boxes, crs) if boxes and (crs := parse_crs(info["crs"])) else None
+        check_size(self.path.name, 0 if window else info["features"], 0)
+        return window
 
     @contextmanager
     def _opened(self) -> Iterator[Path]:
@@ -135,10 +138,68 @@ class Dataset:
             with _plainly_named(self.path) as path, warnings.catch_warnings(action="ignore"):
                 yield path
         except (DataSourceError, DataLayerError, OSError, UnicodeError, pa.ArrowException) as error:
+            if "too complex/large" in str(error):
+                raise InputError(
+                    f"{self.path.name} has a feature that is too large to read as GeoJSON. Split the feature "
+                    "into its parts, or save the layer as a GeoPackage."
+                ) from None
             cause = re.sub(r"\S*/layer\b", self.path.stem, str(error))[:300].partition("; It might")[0]
             raise InputError(f"{self.path.name} is truncated or damaged ({cause}). Save it again.") from None
         finally:
             _library.CPLHTTPPopFetchCallback()
+
+
+@dataclass
+class _Survey:
+    """What only all of a layer's rows can tell. Each table's first column is GDAL's feature id."""
+
+    dataset: Dataset
+    geometry: str
+    crs: Crs | None
+    rows: int = 0
+    size: int = 0
+    is_curved: bool = False
+    straight: pa.LargeBinaryArray | None = None
+    """All geometry, if some of it had arcs."""
+    offsets: set[int] = field(default_factory=set)
+    """The least and the greatest amounts by which ids pass their rows' numbers."""
+    repeating: set[int] | None = None
+    """The columns that hold the ids again."""
+
+    def add(self, table: pa.Table) -> None:
+        name, ids = self.dataset.path.name, table.column(0)
+        offsets = ids.to_numpy() - np.arange(self.rows, self.rows + len(table))
+        self.offsets |= {offsets.min(), offsets.max()}
+        self.rows, self.size = self.rows + len(table), self.size + table.nbytes
+        check_size(name, self.rows, self.size)
+        try:
+            table.validate(full=True)
+        except pa.ArrowInvalid:
+            raise InputError(
+                f"The text in {name} is not UTF-8. Save it as UTF-8 or, for a shapefile, add a "
+                ".cpg file that names its encoding, as in 1252."
+            ) from None
+        self.repeating = {
+            number
+            for number in (range(1, table.num_columns) if self.repeating is None else self.repeating)
+            if pa.types.is_signed_integer(table[number].type) and ids.equals(table[number].cast(ids.type))
+        }
+        wkb = as_wkb(columns_of(table)[self.geometry])
+        self.is_curved |= any(code % 1000 in CURVED_TYPES for code in type_codes(wkb))
+
+    def layer(self, table: pa.Table, first: int) -> Layer:
+        """Of the rows from this one on. Ids that tell nothing are left out."""
+        name, columns, notes = self.dataset.path.name, columns_of(table), []
+        wkb = as_wkb(columns.pop(self.geometry))
+        if self.straight is not None:
+            wkb = pa.concat_arrays([self.straight.slice(first, len(table))])  # a copy, without the rest
+            notes.append(f"The arcs in {name} were turned into straight segments.")
+        ids = columns.pop(heading := table.column_names[0])
+        only_count = self.offsets in (set(), {0}, {1})
+        is_idle = heading.upper() in ("OGC_FID", "FID") and (only_count or self.repeating)
+        if not (is_idle or self.dataset.driver in ("OSM", "ESRI Shapefile")):
+            columns = {free_name("id" if heading == "OGC_FID" else heading, columns): ids, **columns}
+        return Layer(name, columns, wkb, self.crs, notes)
 
 
 def open_dataset(path: Path) -> Dataset | None:
@@ -153,6 +214,8 @@ def open_dataset(path: Path) -> Dataset | None:
         _check_geopackage(path)
     if driver == "ESRI Shapefile":
         _check_shapefile(path)
+    if driver in JSON_DRIVERS:
+        _check_json(path, driver)
     return Dataset(path, driver)
 
 
@@ -178,10 +241,6 @@ def _failing_loudly() -> Iterator[None]:
 def _identify(path: Path, allowed: Any) -> str | None:
     driver = _library.GDALIdentifyDriverEx(bytes(path), _OPEN_VECTOR, allowed, None)
     return _library.GDALGetDriverShortName(ctypes.c_void_p(driver)).decode() if driver else None
-
-
-def _integers(columns: dict[str, pa.ChunkedArray]) -> Iterator[pa.ChunkedArray]:
-    return (column for column in columns.values() if pa.types.is_signed_integer(column.type))
 
 
 def _shapefile_parts(path: Path) -> dict[str, Path]:
@@ -223,6 +282,17 @@ def _check_geopackage(path: Path) -> None:
         raise InputError(f"{path.name} is truncated or damaged ({error}). Save it again.") from None
     if not all(INDEX_TABLE.match(sql or "") for sql in definitions):
         raise InputError(f"{path.name} has tables that refer to other files. Export the layer to a new one.")
+
+
+def _check_json(path: Path, driver: str) -> None:
+    """Its features are not known until it has been read, so it is judged by its size."""
+    size = path.stat().st_size
+    if driver == "ESRIJSON" and size > MAX_ESRI_JSON_BYTES:
+        raise InputError(
+            f"{path.name} is over the limit of {MAX_ESRI_JSON_BYTES / 2**30:g} GB for Esri JSON. "
+            "Save it as a GeoPackage or File Geodatabase."
+        )
+    check_size(path.name, 0, size)
 
 
 def _check_shapefile(path: Path) -> None:

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from typolith.archives import gunzip, is_zip, unpack
 from typolith.errors import InputError
@@ -167,17 +167,18 @@ def _sources(path: Path) -> list[Source]:
     dataset = open_dataset(path)
     if dataset is None:
         return []
+
+    def source(name: str, shape: Shape | None, layer: str, **options: Any) -> Source:
+        read, parts = partial(dataset.read, layer, **options), partial(dataset.parts, layer, **options)
+        return Source(name, shape, partial(dataset.fields, layer), read, parts)
+
     if dataset.driver == "OSM":
-        buildings = partial(dataset.read, "multipolygons", where="building IS NOT NULL AND building <> 'no'")
-        roads = partial(dataset.read, "lines", where="highway IS NOT NULL")
+        buildings = "building IS NOT NULL AND building <> 'no'"
         return [
-            Source("buildings", "polygons", lambda: ["building"], buildings),
-            Source("roads", "lines", lambda: ["highway"], roads),
+            source("buildings", "polygons", "multipolygons", where=buildings),
+            source("roads", "lines", "lines", where="highway IS NOT NULL"),
         ]
-    return [
-        Source(name, _shape(kind), partial(dataset.fields, name), partial(dataset.read, name))
-        for name, kind in dataset.layers().items()
-    ]
+    return [source(name, _shape(kind), name) for name, kind in dataset.layers().items()]
 
 
 def _shape(geometry_type: str) -> Shape | None:
