@@ -65,6 +65,11 @@ def test_without_named_columns_the_header_is_the_first_wide_row(tmp_path):
     assert table.area.tolist() == ["12,5", "7,25"]
 
 
+def test_a_header_of_one_name_beside_an_unnamed_index_is_no_title(tmp_path):
+    pd.DataFrame({"geometry": ["POINT (1 2)", "POINT (3 4)"]}).to_csv(path := tmp_path / "town.csv")
+    assert read_table(path).geometry.tolist() == ["POINT (1 2)", "POINT (3 4)"]
+
+
 def test_a_column_goes_by_other_headings_and_an_optional_one_may_be_missing(tmp_path):
     table = read_table(saved(tmp_path / "a.csv", "GUID,note\na,b\n"), [("global_id", "guid")], ["file"])
     assert table.to_dict("records") == [{"global_id": "a", "note": "b", "file": ""}]

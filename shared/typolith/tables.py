@@ -164,6 +164,8 @@ def _header_row(rows: Sequence[Sequence[object]], required: Sequence[Column]) ->
         filled = [sum(cell != "" for cell in row) for row in rows]
         widest = max(filled, default=0)
         fits = [count > widest / 2 for count in filled]
+        if widest == 2 == len(rows[0]) and rows[0][1] != "":  # pandas gives its index no heading
+            return 0
     return fits.index(True) if any(fits) else None
 
 
