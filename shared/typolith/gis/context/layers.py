@@ -36,7 +36,7 @@ class Area:
 
     boxes: list[Box]
     crs: Crs | None = None
-    """What to assume of a layer that names no coordinate system and is not in degrees."""
+    """What to assume of a layer that names no coordinate system."""
 
     def read(self, path: Path, shapes: Sequence[Shape], columns: Sequence[str] = ()) -> Nearby:
         """The layer of these shapes in the file. `columns` tell it apart from others there."""
@@ -50,9 +50,7 @@ class Area:
         present = np.flatnonzero(~shapely.is_missing(shapes))
         if len(present):
             corners = shapely.bounds(shapes[present])[:, :2]
-            in_degrees = np.median(np.abs(corners)) <= 180
-            given = None if in_degrees else self.crs
-            if crs := with_crs(layer, corners, given).crs:
+            if crs := with_crs(layer, corners, self.crs).crs:
                 shapes = shapely.transform(shapes, to_degrees(crs))
         bounds = shapely.bounds(shapes)
         near = np.any([touches_box(bounds, box) for box in self.boxes], axis=0)
