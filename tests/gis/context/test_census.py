@@ -79,6 +79,7 @@ def test_establishments_are_summed_by_group_and_counted_once(tmp_path, text):
         (read_acs, "GEO_ID,B19013_001E\n", "no rows"),
         (read_cbp, DOWNLOAD, "no NAICS"),
         (read_cbp, "FIPS,naics,est\n01001,------,99\n", "no rows by sector"),
+        (read_cbp, "FIPS,naics,est\n01001,11----,\n", "no numbers in its column est"),
     ],
 )
 def test_the_wrong_table_is_refused_with_its_cause(tmp_path, read, text, cause):

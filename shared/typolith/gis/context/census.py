@@ -181,6 +181,8 @@ def _cbp(name: str, table: pd.DataFrame) -> pd.DataFrame:
         raise InputError(f"{name} has no rows by sector. Get it again with all two-digit NAICS codes.")
     rows = pd.DataFrame({"county": codes, "sector": sectors, "count": _counts(table.loc[wanted, count])})
     rows = rows[wanted].drop_duplicates()
+    if rows["count"].isna().all():
+        raise InputError(f"{name} has no numbers in its column {count}. Get it again.")
     if rows.duplicated(["county", "sector"]).any():
         raise InputError(f"{name} counts a county's sector more than once. Give a table of one year.")
     groups = rows.groupby(["county", rows["sector"].map(GROUP_OF)])["count"].sum(min_count=1)
