@@ -270,6 +270,17 @@ def test_a_papers_learner_gets_the_same_results_and_saves(building, tmp_path):
     assert applied.table[ANSWER].equals(outcome.table[ANSWER])
 
 
+def test_a_papers_learner_points_at_wrong_labels_too(building):
+    labels = building.truth.copy()
+    changed = labels.sample(frac=0.15, random_state=0).index
+    labels[changed] = np.random.default_rng(0).choice(sorted(set(labels)), len(changed))
+    table, wrong = building.solve(labels, learner="forest").table, labels != building.truth
+    suspect = table.status == "suspect"
+    assert suspect[wrong].mean() > 0.3
+    assert wrong[suspect].mean() > 0.9
+    assert (table.predicted != table.label)[suspect].all()
+
+
 def test_real_labels_that_are_noise_accept_nothing(real_data, tmp_path):
     task = task_of(collected(tmp_path, real_data / "bim" / "odd" / "random_ebkp_labels.ifczip"))
     outcome = task.solve(task.labels.where(task.labels.index % 3 > 0))

@@ -24,7 +24,7 @@ from typolith.bim.learning.validation import FOLDS, Trial, blend_trial, hidden_v
 from typolith.learn import drift
 from typolith.learn.blend_training import Trainer, copy_weights
 from typolith.learn.calibration import TRUSTING, Calibration, Prior
-from typolith.learn.experts import EXPERTS
+from typolith.learn.experts import EXPERTS, Votes
 from typolith.learn.features import Features, Floats, Ints, Mask
 from typolith.learn.learner import Fitted, Training, fit, predict
 from typolith.learn.model import Model, ModelInfo
@@ -40,6 +40,10 @@ PAPER_PRIORS = {
     KNOWN_TYPE: TRUSTING,
     NEW_PROJECT: {"bias": (-1.5, 1.5), "odds": (0.3, 0.2)},
 }
+BY_HEART_NOTE = (
+    "A wrong label that this learner has learned by heart is not suspect. "
+    "To check the labels, use --learner auto."
+)
 
 
 @dataclass(frozen=True)
@@ -70,18 +74,21 @@ def train(lesson: Lesson, advance: Advance) -> tuple[Model, list[str]]:
         "blend", lesson.features.take(rows), lesson.targets[rows], count, kinship.families[rows]
     )
     trainer = Trainer(examples, class_terms, ASPECTS)
+    own_type = type_labels(labelled_types, kinship.types.iloc[rows], count)
+    own_type[np.arange(len(rows)), trainer.targets] -= 1  # an example is no witness for itself
+    with one_blas_thread():
+        members, left_out = _audit(lesson, trainer, rows, own_type)
     if lesson.paper_features is None:
-        own_type = type_labels(labelled_types, kinship.types.iloc[rows], count)
         with one_blas_thread():
-            fitted, trials, words, notes = _blend(lesson, trainer, rows, own_type, advance)
+            fitted, trials, words, notes = _blend(lesson, trainer, rows, own_type, members, left_out, advance)
         calibrations = _calibrations(trials, PRIORS, lesson)
     else:
         from typolith.learn.paper import describe
 
         with one_blas_thread():
-            fitted = {"examples": trainer.fitted(trainer.experts(np.arange(len(rows)), trees=1), USUAL_MIXES)}
+            fitted = {"examples": trainer.fitted(trainer.experts(members, trees=1), USUAL_MIXES)}
         fitted["main"], trials = _paper_learner(lesson, lesson.paper_features, advance)
-        words, notes = describe(fitted["main"]), []
+        words, notes = describe(fitted["main"]), [BY_HEART_NOTE]
         calibrations = _calibrations(trials, PAPER_PRIORS, lesson)
     info = ModelInfo(
         kind="elements",
@@ -104,19 +111,28 @@ def train(lesson: Lesson, advance: Advance) -> tuple[Model, list[str]]:
     return Model(info, fitted, tables), notes
 
 
-def _blend(
-    lesson: Lesson, trainer: Trainer, rows: Ints, own_type: Floats, advance: Advance
-) -> tuple[dict[str, Fitted], dict[str, Trial], str, list[str]]:
-    targets, files = trainer.targets, lesson.kinship.files[rows]
-    own_type[np.arange(len(rows)), targets] -= 1
-    has_copies = own_type.sum(axis=1) > 0
+def _audit(lesson: Lesson, trainer: Trainer, rows: Ints, own_type: Floats) -> tuple[Ints, Votes]:
+    """As `audited`. The trainer's weights are then lowered for the labels that were set aside."""
     stands_for = lesson.kinship.stands_for(rows, lesson.targets)
-    members, left_out = audited(trainer, lesson.confirmed[rows], stands_for, has_copies)
+    members, left_out = audited(trainer, lesson.confirmed[rows], stands_for, own_type.sum(axis=1) > 0)
     # A label that was set aside counts as its share of its type, and not as a type of its own.
     aside = np.setdiff1d(np.arange(len(rows)), members)
     trainer.weights[aside] = (stands_for / np.bincount(trainer.groups, stands_for)[trainer.groups])[aside]
+    return members, left_out
+
+
+def _blend(
+    lesson: Lesson,
+    trainer: Trainer,
+    rows: Ints,
+    own_type: Floats,
+    members: Ints,
+    left_out: Votes,
+    advance: Advance,
+) -> tuple[dict[str, Fitted], dict[str, Trial], str, list[str]]:
     advance(0.3)
-    copies, folds = np.flatnonzero(has_copies), type_folds(trainer)
+    targets, files = trainer.targets, lesson.kinship.files[rows]
+    copies, folds = np.flatnonzero(own_type.any(axis=1)), type_folds(trainer)
     hidden = {
         NEW_TYPE: hidden_votes(trainer, members, folds),
         KNOWN_TYPE: (copies, left_out.take(copies)),
