@@ -9,6 +9,8 @@ import pytest
 import typolith
 from ifc_builder import SCHEMAS, IfcBuilder
 from quick_extract import by_name, decisions, read, results
+from typolith.bim.collect import collect_without_shapes
+from typolith.bim.extract import ElementExtract
 from typolith.bim.labelling.sources import Sources
 from typolith.bim.labelling.text import element_texts
 
@@ -161,6 +163,15 @@ def test_a_guess_never_replaces_a_persons_label_in_a_chosen_system(export):
     path = exported(export[0], {"sure": ("accepted", "31"), "unsure": ("accepted", "31")}, system="Other")
     assert references(path)["sure"] == {"Other 21.10"}
     assert references(path)["unsure"] == {"Other 31"}
+
+
+def test_models_with_one_stem_never_share_a_file(tmp_path):
+    names = ["a-3.ifc", "a.ifc", "A.ifczip"]
+    collect_without_shapes([walls("IFC4").save(tmp_path / name) for name in names], tmp_path / "extract")
+    paths = typolith.export(
+        results(ElementExtract.load(tmp_path / "extract"), SOURCE, TITLES), "ifc", tmp_path / "out"
+    )
+    assert [path.name for path in paths] == ["a-3.ifc", "a.ifc", "A-4.ifc"]
 
 
 def test_a_rejected_suggestion_is_not_written(export, tmp_path):

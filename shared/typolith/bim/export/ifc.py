@@ -5,6 +5,7 @@ import uuid
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from importlib.metadata import version
+from itertools import chain, count
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -67,8 +68,9 @@ def _wanted(answers: Answers) -> pd.DataFrame:
 
 def _free_path(out: Path, name: str, taken: list[Path]) -> Path:
     stem = PurePath(name).stem.removesuffix(".ifc")
-    clashes = any(path.stem.casefold() == stem.casefold() for path in taken)
-    return out / (f"{stem}-{len(taken) + 1}.ifc" if clashes else f"{stem}.ifc")
+    used = {path.stem.casefold() for path in taken}
+    stems = chain([stem], (f"{stem}-{number}" for number in count(len(taken) + 1)))
+    return out / f"{next(each for each in stems if each.casefold() not in used)}.ifc"
 
 
 class _Writer:
