@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from typolith.bim.extract import ElementExtract
+from typolith.bim.labelling.sources import BOTH, FILE
 from typolith.bim.learning.element_model import Details
 from typolith.bim.shape.meshes import Meshes
 from typolith.learn.features import Ints
@@ -27,9 +28,9 @@ def element_subject(spec: ClassifySpec, folder: Path, outcome: Outcome) -> Subje
     elements, source = extract.elements, outcome.summary.label_source
     typed = (elements.ifc_class + " " + elements.type_name).where(elements.type_name != "", "")
     heights = elements.z_min.groupby(elements.storey).median().drop("", errors="ignore")
-    details, own = Details.model_validate(outcome.model.info.details), table.index[table.label_from == "file"]
+    details = Details.model_validate(outcome.model.info.details)
     # A file without the model's source has nothing in it to train on but the decisions.
-    has_source = source and (not spec.model or len(own))
+    has_source = source and (not spec.model or table.label_from.isin([FILE, BOTH]).any())
     return Subject(
         identity=pd.DataFrame({"file": elements.file, "key": elements.global_id, "type": typed}),
         details=elements[["name", "ifc_class", "type_name", "storey"]]
@@ -38,7 +39,7 @@ def element_subject(spec: ClassifySpec, folder: Path, outcome: Outcome) -> Subje
         arrays=scene(extract.meshes, elements["shape"].to_numpy(), extract.placements),
         training=_training(spec, details, source if has_source else None),
         scheme=_scheme(details) if spec.model and not spec.scheme else {},
-        read_again=own.tolist(),
+        read_again=table.index[table.label_from == FILE].tolist(),
         more={"storeys": heights.sort_values(kind="stable").index.tolist()},
     )
 

@@ -72,3 +72,19 @@ def test_earlier_decisions_are_carried_in_the_workbook(run, tmp_path, decided):
     extract, folder = run
     [path] = typolith.export(folder, "xlsx", tmp_path, decisions(extract, **decided))
     assert labels(extract, path) == decided
+
+
+def test_a_confirmed_label_stays_a_decision_in_the_next_round(tmp_path):
+    model = IfcBuilder()
+    for number in range(12):
+        name, code = ("Wall", "21") if number < 8 else ("Door", "31")
+        model.classify([model.element(f"Ifc{name}", name)], "SfB", code if number else "31")
+    options = {"label": "system:SfB", "inputs": "text"}
+    table, _ = typolith.classify(path := model.save(tmp_path / "a.ifc"), **options)
+    [suspect] = table.index[table.status == "suspect"]
+    sheet = table.loc[[suspect], ["global_id", "label"]]
+    for out in (tmp_path / "second", tmp_path / "third"):
+        table, _ = typolith.classify(path, labels=sheet, out=out, **options)
+        assert table.status[suspect] == "given"
+        assert table.reason[suspect] == "A person decided on the label; the model leans to 21"
+        [sheet] = typolith.export(out, "xlsx", out / "review")

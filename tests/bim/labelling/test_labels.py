@@ -59,7 +59,8 @@ def test_a_near_duplicate_is_kept_reported_and_never_suggested(extract):
 def test_a_table_corrects_and_adds_to_a_source(extract, tmp_path):
     labels = chosen(extract, label=SFB, labels=sheet(tmp_path, extract, a="21.10", b="21.22", bare="21.1"))
     assert by_name(extract, labels.values) == CODES | {"a": "21.10", "bare": "21.1"}
-    assert by_name(extract, labels.origins) == dict.fromkeys(CODES, "file") | {"a": "table", "bare": "table"}
+    origins = dict.fromkeys(CODES, "file") | {"a": "table", "b": "both", "bare": "table"}
+    assert by_name(extract, labels.origins) == origins
 
 
 def test_a_table_alone_is_the_only_source(extract, tmp_path):

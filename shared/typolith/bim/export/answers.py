@@ -8,7 +8,7 @@ import pandas as pd
 from typolith.bim.extract import ElementExtract
 from typolith.bim.extract_check import given_extract
 from typolith.bim.labelling.sheets import read_label_sheet, read_rejections
-from typolith.bim.labelling.sources import IFC_CLASS, LAYER, TABLE
+from typolith.bim.labelling.sources import BOTH, IFC_CLASS, LAYER, TABLE
 from typolith.errors import InputError
 from typolith.summary import Summary
 from typolith.tables import read_table, to_numbers
@@ -60,7 +60,7 @@ def load_answers(results: Path, decisions: Path | None, system: str | None) -> A
         refused = (read_rejections(decisions, extract.elements) == table.predicted) & (table.label == "")
         table.loc[refused, ["status", "reason"]] = "review", "A person rejected this suggestion."
     # A label from --labels is a person's word as much as a decision is.
-    decided = later.fillna(table.label.where(table.label_from == TABLE, ""))
+    decided = later.fillna(table.label.where(table.label_from.isin([TABLE, BOTH]), ""))
     system = system_for(summary.label_source or TABLE) if system is None else system.strip()
     return Answers(extract, summary, table.assign(decision=decided, reviewed=later.notna()), system, notes)
 

@@ -9,7 +9,7 @@ import pandas as pd
 from typolith.bim.extract import ElementExtract
 from typolith.bim.labelling import codes
 from typolith.bim.labelling.sheets import Scheme, read_label_sheet, read_scheme
-from typolith.bim.labelling.sources import IFC_CLASS, TABLE, SourceLabels, Sources
+from typolith.bim.labelling.sources import BOTH, FILE, IFC_CLASS, TABLE, SourceLabels, Sources
 from typolith.errors import InputError
 from typolith.learn.features import Mask
 from typolith.spec import ClassifySpec
@@ -21,7 +21,7 @@ class ElementLabels:
     values: pd.Series
     """Each element's label, or NA."""
     origins: pd.Series
-    """Where each label is from: "file", "table" if a table added or changed it, or ""."""
+    """Where each label is from: FILE, TABLE if a table added or changed it, BOTH, or ""."""
     confirmed: Mask
     """A table beside a source holds a person's decisions, which are never doubted."""
     source: str | None
@@ -94,9 +94,10 @@ def choose_labels(
         _check_enough(labels, {*resembles, *invalid}, source)
     titles = found.titles | {code: title for code, title in scheme.titles.items() if title}
     parents = parents_of(labels, paths)
+    origins = np.select([values.isna(), values != own, confirmed], ["", TABLE, BOTH], FILE)
     return ElementLabels(
         values=values,
-        origins=pd.Series(np.select([values.isna(), values == own], ["", "file"], TABLE), dtype="str"),
+        origins=pd.Series(origins, dtype="str"),
         confirmed=confirmed,
         source=source,
         titles={code: titles[code] for label in labels for code in (label, *paths[label]) if code in titles},

@@ -14,6 +14,8 @@ from typolith.errors import InputError
 from typolith.wording import listed
 
 LAYER, IFC_CLASS, TABLE = "layer", "ifc-class", "table"
+FILE, BOTH = "file", "both"
+"""With TABLE, where a label is from. BOTH is the file's label, which a table confirmed."""
 CLASSIFICATION_WORDS = re.compile(
     r"assembly.?(code|desc)|omniclass|uniclass|uniformat|masterformat|keynote|sfb|e?bkp|din.?276|kostengruppe"
     r"|coclass|talo.?2000|[ck]lass?ifi[ckz]|luokit|^class$",

@@ -43,6 +43,7 @@ def reasons(
         (suspect, "The most similar elements are " + predicted),
         (given & ~label.isin(model.classes), "The model does not know this category, and cannot check it"),
         (given & (label == predicted), "The label agrees with the model"),
+        (given & labels.confirmed, "A person decided on the label; the model leans to " + predicted),
         (given, "The model leans to " + predicted + ", but is not sure"),
         (accepted & by_type, tally + " are " + predicted),
         (accepted, "Very like labelled elements of " + predicted),
