@@ -14,14 +14,14 @@ def touch(folder, *names):
 
 @pytest.mark.parametrize(
     ("name", "members"),
-    [("town.shp", ["town.DBF", "town.prj", "town.shp", "town.shx"]), ("city.gdb", ["city.gdb/a.gdbtable"])],
+    [("town.shp", ["TOWN.DBF", "town.prj", "town.shp", "town.shx"]), ("city.gdb", ["city.gdb/a.gdbtable"])],
 )
 def test_a_format_of_several_files_goes_as_one_zip_of_just_those(tmp_path, name, members):
     touch(
         tmp_path,
         "town.shp",
         "town.shx",
-        "town.DBF",
+        "TOWN.DBF",
         "town.prj",
         "town.docx",
         "roads.shp",
@@ -34,10 +34,9 @@ def test_a_format_of_several_files_goes_as_one_zip_of_just_those(tmp_path, name,
 def test_a_folders_inputs_leave_out_side_files_and_hidden_ones(tmp_path):
     with pytest.raises(InputError, match="holds no IFC file"):
         inputs_in(tmp_path, {})
-    touch(
-        tmp_path, "a.IFC", "._a.IFC", "town.shp", "town.dbf", "notes.txt", "city.gdb/a.gdbtable", "old/b.ifc"
-    )
-    assert [path.name for path in inputs_in(tmp_path, {})] == ["a.IFC", "city.gdb", "town.shp"]
+    touch(tmp_path, "a.IFC", "b.geojsonl", "town.shp", "city.gdb/a.gdbtable")
+    touch(tmp_path, "._a.IFC", "town.dbf", "notes.txt", "old/b.ifc")
+    assert [path.name for path in inputs_in(tmp_path, {})] == ["a.IFC", "b.geojsonl", "city.gdb", "town.shp"]
 
 
 def test_a_folders_inputs_are_those_that_suit_the_options(tmp_path):

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from typolith.errors import InputError, TypolithError
+from typolith.gis.formats.shapefiles import shapefile_parts
 from typolith.jobs.request import SPECS, files_in, kinds_by_name
 from typolith.summary import SUMMARY_FILE
 
 INPUT_SUFFIXES = (
     *(".ifc", ".ifczip", ".zip", ".gpkg", ".geojson", ".shp", ".gdb", ".parquet", ".geoparquet"),
-    *(".fgb", ".osm", ".pbf", ".csv", ".gz"),
+    *(".geojsonl", ".geojsons", ".fgb", ".osm", ".pbf", ".csv", ".gz"),
 )
-_SHAPEFILE_SUFFIXES = (".shp", ".shx", ".dbf", ".prj", ".cpg")
 
 
 def is_reference(file: Path | str) -> bool:
@@ -82,10 +82,7 @@ def as_one_file(path: Path) -> Iterator[Path]:
     if path.is_dir():
         members = sorted(path.iterdir())
     elif path.suffix.lower() == ".shp":
-        siblings = sorted(path.parent.iterdir())
-        members = [
-            each for each in siblings if each.stem == path.stem and each.suffix.lower() in _SHAPEFILE_SUFFIXES
-        ]
+        members = list(shapefile_parts(path).values())
     else:
         yield path
         return

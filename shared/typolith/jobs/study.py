@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from typolith.errors import InputError, TypolithError
+from typolith.gis.formats.shapefiles import shapefile_parts
 from typolith.jobs.trial import Answer, Step, run_step
 from typolith.kinds import spec_for
 from typolith.progress import Progress
@@ -32,7 +33,6 @@ from typolith.summary import extract_in
 from typolith.threads import thread_count
 
 TRIALS_FOLDER = "trials"
-SIDE_FILES = (".shx", ".dbf", ".prj", ".cpg")
 AS_GIVEN = Trial("baseline", "as given", Setup())
 NOT_COLLECTED = {
     "elements": set(ClassifySpec.model_fields) - {"files", "resolution"},
@@ -198,8 +198,7 @@ def _digest(path: Path) -> str:
     if path.is_dir():
         files = sorted(extract_in(path).rglob("*"))
     else:
-        beside = (other for other in path.parent.iterdir() if other.stem == path.stem)
-        files = [path, *sorted(other for other in beside if other.suffix.lower() in SIDE_FILES)]
+        files = [path, *(part for suffix, part in shapefile_parts(path).items() if suffix != ".shp")]
     digest = hashlib.sha256()
     for file in filter(Path.is_file, files):
         with file.open("rb") as opened:

@@ -1,3 +1,4 @@
+import errno
 import gzip
 import json
 import os
@@ -73,6 +74,15 @@ def test_every_format_is_read_in_parts(tmp_path, monkeypatch, name):
 def test_all_parts_keep_the_ids_if_one_needs_them(tmp_path, monkeypatch, columns, kept):
     found = in_parts(saved(TOWN.assign(**columns), tmp_path / "a.gpkg"), monkeypatch)
     assert [list(part.columns) for part in found] == [kept, kept]
+
+
+def test_a_full_disk_is_not_taken_for_a_damaged_file(tmp_path, monkeypatch):
+    def put(*_):
+        raise OSError(errno.ENOSPC, "No space left")
+
+    monkeypatch.setattr(parts.Shelf, "put", put)
+    with pytest.raises(OSError, match="No space left"):
+        next(footprint_parts(saved(TOWN, tmp_path / "a.gpkg"), None))
 
 
 def test_a_layer_that_states_too_many_features_is_refused_unread_unless_only_an_area_is_wanted(tmp_path):
@@ -152,6 +162,14 @@ def test_one_broken_geometry_costs_no_row(tmp_path):
         json.dumps(collection | {"features": features + collection["features"]})
     )
     assert (read_region(path, None, None).problems == "").tolist() == [False] * 4 + [True] * 3
+
+
+def test_two_shapefiles_whose_names_differ_in_case_are_told_apart(tmp_path):
+    for name, rows in {"a": 2, "b": 3}.items():
+        saved(TOWN.iloc[:rows], tmp_path / f"{name}.shp")
+    for file in list(tmp_path.glob("b.*")):
+        file.rename(file.with_stem("A"))
+    assert [len(read_region(tmp_path / name, None, None).layer) for name in ("a.shp", "A.shp")] == [2, 3]
 
 
 def test_a_shapefile_is_found_in_nested_zips_and_in_capitals(tmp_path):

@@ -5,6 +5,7 @@ stream ended early. Those three things are asked of its copy of GDAL directly.
 """
 
 import ctypes
+import errno
 import re
 import sqlite3
 import tempfile
@@ -25,12 +26,12 @@ from typolith.errors import InputError
 from typolith.gis import parts
 from typolith.gis.formats.crs import Crs, envelope, parse_crs
 from typolith.gis.formats.layer import MAX_BYTES, Layer, as_wkb, check_size, columns_of, free_name
+from typolith.gis.formats.shapefiles import check_shapefile, shapefile_parts
 from typolith.gis.formats.wkb import type_codes
 from typolith.gis.tiles import Box
 
 JSON_DRIVERS = ("GeoJSON", "GeoJSONSeq", "ESRIJSON")
 DRIVERS = ("GPKG", "ESRI Shapefile", "OpenFileGDB", "FlatGeobuf", "OSM", *JSON_DRIVERS)
-SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg")
 GEODATABASE_PART = re.compile(r"gdb|timestamps|a[0-9a-f]{8}\.(gdbtable|gdbtablx|gdbindexes|spx)")
 OPTIONS: dict[str, dict[str, str]] = {
     "GeoJSON": {"DATE_AS_STRING": "YES"},
@@ -138,6 +139,8 @@ class Dataset:
             with _plainly_named(self.path) as path, warnings.catch_warnings(action="ignore"):
                 yield path
         except (DataSourceError, DataLayerError, OSError, UnicodeError, pa.ArrowException) as error:
+            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise  # the temporary folder is full, which is no fault of the file
             if "too complex/large" in str(error):
                 raise InputError(
                     f"{self.path.name} has a feature that is too large to read as GeoJSON. Split the feature "
@@ -213,7 +216,7 @@ def open_dataset(path: Path) -> Dataset | None:
     if driver == "GPKG":
         _check_geopackage(path)
     if driver == "ESRI Shapefile":
-        _check_shapefile(path)
+        check_shapefile(path)
     if driver in JSON_DRIVERS:
         _check_json(path, driver)
     return Dataset(path, driver)
@@ -243,11 +246,6 @@ def _identify(path: Path, allowed: Any) -> str | None:
     return _library.GDALGetDriverShortName(ctypes.c_void_p(driver)).decode() if driver else None
 
 
-def _shapefile_parts(path: Path) -> dict[str, Path]:
-    siblings = (other for other in path.parent.iterdir() if other.stem.lower() == path.stem.lower())
-    return {other.suffix.lower(): other for other in siblings if other.suffix.lower() in SHAPEFILE_PARTS}
-
-
 @contextmanager
 def _plainly_named(path: Path) -> Iterator[Path]:
     """Links to the dataset's own files, alone in a folder.
@@ -259,7 +257,7 @@ def _plainly_named(path: Path) -> Iterator[Path]:
     if path.is_dir():
         links = {plain / part.name: part for part in path.iterdir() if GEODATABASE_PART.fullmatch(part.name)}
     elif suffix == ".shp":
-        links = {plain.with_suffix(ending): part for ending, part in _shapefile_parts(path).items()}
+        links = {plain.with_suffix(ending): part for ending, part in shapefile_parts(path).items()}
     else:
         links = {plain: path}
     with tempfile.TemporaryDirectory(prefix="typolith-") as folder:
@@ -293,22 +291,3 @@ def _check_json(path: Path, driver: str) -> None:
             "Save it as a GeoPackage or File Geodatabase."
         )
     check_size(path.name, 0, size)
-
-
-def _check_shapefile(path: Path) -> None:
-    """GDAL gives the lost features of a cut file no geometry, and drops those that the table lacks."""
-    if missing := [suffix for suffix in (".shp", ".shx", ".dbf") if suffix not in _shapefile_parts(path)]:
-        raise InputError(
-            f"The shapefile {path.stem} lacks its {' and '.join(missing)}. Zip all its files together."
-        )
-    parts = _shapefile_parts(path)
-    with parts[".shp"].open("rb") as shp, parts[".shx"].open("rb") as shx, parts[".dbf"].open("rb") as dbf:
-        if 2 * int.from_bytes(shp.read(28)[24:], "big") > shp.seek(0, 2):
-            raise InputError(f"{path.name} is truncated. Copy or save it again.")
-        shapes = (2 * int.from_bytes(shx.read(28)[24:], "big") - 100) // 8
-        rows = int.from_bytes(dbf.read(8)[4:], "little")
-    if shapes != rows:
-        raise InputError(
-            f"The shapefile {path.stem} has {shapes:,} shapes but {rows:,} rows in its .dbf, so they cannot "
-            "be paired. Export it again, and edit its table only in a GIS."
-        )
