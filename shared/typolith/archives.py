@@ -24,7 +24,7 @@ def is_zip(path: Path) -> bool:
 def unpack(archive: Path, folder: Path, max_bytes: int = MAX_UNPACKED_BYTES) -> list[Path]:
     """Unpack `archive` into `folder` and return the files, sorted.
 
-    A zip inside it becomes a folder of the same name. macOS's resource forks are left out.
+    A zip inside it becomes a folder of the same name. What macOS adds is left out.
     """
     try:
         return sorted(_Unpacking(archive.name, max_bytes).unpack(archive, folder, depth=1))
@@ -117,4 +117,4 @@ def _path_of(member: zipfile.ZipInfo) -> PurePosixPath:
 def _is_content(member: zipfile.ZipInfo) -> bool:
     path = _path_of(member)
     is_folder = member.filename.endswith(("/", "\\")) or not path.name
-    return not (is_folder or "__MACOSX" in path.parts or path.name.startswith("._"))
+    return not (is_folder or "__MACOSX" in path.parts or path.name.startswith(("._", ".DS_Store")))

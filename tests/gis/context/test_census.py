@@ -1,5 +1,7 @@
 import json
+import shutil
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -32,6 +34,14 @@ def file(tmp_path, text, name="a.csv"):
 def test_each_layout_gives_the_counties_incomes(tmp_path, text):
     income = read_acs([file(tmp_path, text)])["county_median_income"]
     np.testing.assert_equal(income.to_dict(), {"01001": 57982, "01003": 250000, "01005": np.nan})
+
+
+def test_what_macos_leaves_in_a_folder_or_its_zip_is_no_table(tmp_path):
+    (folder := tmp_path / "download").mkdir()
+    for name, text in {"a-Data.csv": DOWNLOAD, "._a-Data.csv": "\0\5", ".DS_Store": "\0\0\0\1Bud1"}.items():
+        file(folder, text, name)
+    for path in (folder, Path(shutil.make_archive(folder, "zip", folder))):
+        assert read_acs([path]).loc["01001", "county_median_income"] == 57982
 
 
 def test_a_zip_as_downloaded_and_several_tables_are_combined(tmp_path):

@@ -121,7 +121,7 @@ def files_in(path: Path) -> Iterator[list[Path]]:
     if not (path.is_file() or path.is_dir()):
         raise InputError(f"There is no file {path}. Check the path.")
     if path.is_dir():
-        yield [path] if path.suffix.lower() == ".gdb" else sorted(path.iterdir())
+        yield [path] if path.suffix.lower() == ".gdb" else sorted(path.glob("[!.]*"))
     elif path.stat().st_size == 0:
         raise InputError(f"{path.name} is empty. Copy or save it again.")
     elif path.suffix.lower() == ".gz" and not _is_sheet(path):
