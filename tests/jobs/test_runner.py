@@ -17,9 +17,9 @@ from typolith.jobs.settings import GB
 def make_runner(tmp_path, importable_tasks):
     runners = []
 
-    def make(seconds=600, memory=8 * GB):
+    def make(seconds=600, memory=8 * GB, preload="no_such_extra"):
         (tmp_path / "scratch").mkdir()
-        runners.append(Runner(tmp_path / "scratch", ["no_such_extra"], Limits(seconds, memory)))
+        runners.append(Runner(tmp_path / "scratch", [preload], Limits(seconds, memory)))
         return runners[-1]
 
     yield make
@@ -52,6 +52,14 @@ def test_one_warm_process_runs_job_after_job_also_after_bad_input(make_runner, t
     with pytest.raises(InputError, match="cut short"):
         call(runner, tasks.refuse, "a.ifc")
     assert describe(runner, tmp_path)["pid"] == first != os.getpid()
+
+
+def test_a_job_says_what_to_set_where_compiled_code_cannot_be_kept(make_runner, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_LOCATOR_CLASSES", "UserProvidedCacheLocator")
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
+    compiled = "typolith.gis.formats.wkb"
+    with pytest.raises(CrashError, match="Set NUMBA_CACHE_DIR"):
+        call(make_runner(preload=compiled), tasks.load, compiled)
 
 
 def test_progress_and_peak_memory_come_back(make_runner, tmp_path):

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from importlib import import_module
 
 from typolith.errors import InputError
 
@@ -14,6 +15,10 @@ def describe(path, progress):
     with progress.phase("Describing") as advance:
         advance(0.5)
         path.write_text(json.dumps({"pid": os.getpid(), "environment": dict(os.environ)}))
+
+
+def load(module, progress):
+    import_module(module)
 
 
 def hang(path, progress):

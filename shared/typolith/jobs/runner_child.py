@@ -14,7 +14,8 @@ from importlib import import_module
 from multiprocessing.connection import Connection
 from typing import Any
 
-from typolith.errors import InputError
+from typolith.errors import InputError, TypolithError
+from typolith.jobs.compiling import needing_a_cache
 from typolith.progress import Progress
 
 
@@ -24,7 +25,7 @@ def main(descriptor: int, scratch: str, preload: list[str]) -> None:
     signal.signal(signal.SIGTERM, lambda *_: None)  # the worker hands the job back first, then kills this
     threading.Thread(target=_die_with_worker, args=[scratch], daemon=True).start()
     for module in preload:
-        with suppress(ImportError):  # a missing extra is reported by the job that needs it
+        with suppress(ImportError, TypolithError), needing_a_cache():  # the job that needs it says why
             import_module(module)
     pipe, sending = Connection(descriptor), threading.Lock()
 
@@ -46,7 +47,8 @@ def main(descriptor: int, scratch: str, preload: list[str]) -> None:
 
 def _run(function: Callable[..., Any], arguments: list[Any], progress: Progress) -> list[Any]:
     try:
-        function(*arguments, progress)
+        with needing_a_cache():
+            function(*arguments, progress)
     except InputError as error:
         return ["invalid", str(error)]
     except MemoryError as error:
