@@ -15,6 +15,8 @@ RUN cp /usr/local/bin/uv docker/
 FROM ${PYTHON} AS service
 RUN useradd --create-home --uid 10001 typolith
 ENV NUMBA_CACHE_DIR=/home/typolith/.cache/numba UV_NO_CACHE=1
+# Plans are for the ML images, which have Keras.
+ENV TYPOLITH_NETWORKS=true
 WORKDIR /home/typolith
 EXPOSE 8000
 HEALTHCHECK --interval=15s --start-period=30s \
@@ -32,8 +34,6 @@ RUN apt-get update \
     && apt-get install --yes --no-install-recommends libegl1 libexpat1 libgl1 libgomp1 libusb-1.0-0 \
     && rm -r /var/lib/apt/lists
 RUN --mount=from=build,source=/source,target=/source /source/docker/install.sh collector /usr/local/bin/python
-# It plans for the ML images, which have Keras.
-ENV TYPOLITH_NETWORKS=true
 USER 10001
 CMD ["worker", "collect", "--host", "0.0.0.0", "--port", "8000"]
 

@@ -36,14 +36,15 @@ def plan(
     from typolith.jobs.plan import cost_model, past_jobs, plan_job
     from typolith.kinds import spec_for
 
-    spec, jobs = spec_for(options), past_jobs(past or [])
+    spec, jobs, networks = spec_for(options), past_jobs(past or []), None
     if past_service:
         from typolith.client import Client
 
         with Client() as client:
-            jobs += [job.qoa for job in client.qoa().jobs]
+            page = client.qoa()
+        jobs, networks = jobs + [job.qoa for job in page.jobs], page.networks
     model = cost_model(jobs)
-    made = plan_job(spec, model, gpus=past_service)
+    made = plan_job(spec, model, gpus=past_service, networks=networks)
     if save:
         model.save(save)
     print(made.model_dump_json(indent=1) if as_json else printable("\n".join(_lines(made))))

@@ -1,10 +1,11 @@
 import json
 
+import pytest
 from prometheus_client import REGISTRY
 
 from known_costs import past_job, workload
 from service_kit import scripted
-from service_kit.running import Team
+from service_kit.running import Team, gateway_thread
 from service_kit.samples import run_command
 
 
@@ -27,6 +28,17 @@ def test_the_command_plans_from_the_services_jobs(team, logged_in, small_model):
     plan = json.loads(run_command("plan", small_model, "--past-service", "--json")[1])
     assert plan["own_jobs"] == 1
     assert plan["chosen"]["seconds"] > 200
+
+
+@pytest.mark.parametrize("networks", [False, True])
+def test_the_command_weighs_networks_as_the_service_has_them(
+    make_backend, logged_in, small_model, monkeypatch, networks
+):
+    monkeypatch.setattr("typolith.jobs.plan.find_spec", lambda name: not networks)
+    with gateway_thread(backend := make_backend(networks=networks)) as url:
+        logged_in(Team(backend, url))
+        plan = json.loads(run_command("plan", small_model, "--past-service", "--json")[1])
+    assert ("voxnet" in {each["choice"]["learner"] for each in plan["candidates"]}) == networks
 
 
 def test_a_job_is_planned_from_the_teams_past_and_published_as_metrics(live_team, small_model):

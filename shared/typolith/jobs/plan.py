@@ -38,8 +38,12 @@ def plan_job(
         info, learner = model_outline(spec.model)
         workload.saved_network = learner in NETWORKS
         saved_f1 = next((score.weighted_f1 for score in info.validation), None)
-    networks = bool(find_spec("keras")) if networks is None else networks
-    return make_plan(spec, workload, model, Prices.load(), gpus, saved_f1, networks)
+    return make_plan(spec, workload, model, Prices.load(), gpus, saved_f1, has_networks(networks))
+
+
+def has_networks(stated: bool | None) -> bool:
+    """As stated of the machine that learns, or else as on this one."""
+    return bool(find_spec("keras")) if stated is None else stated
 
 
 def collected_workload(spec: ClassifySpec | OccupancySpec, extract: Path) -> Workload:

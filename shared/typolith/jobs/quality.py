@@ -8,6 +8,7 @@ from pathlib import Path
 from typolith.jobs import metrics
 from typolith.jobs.backend import Backend
 from typolith.jobs.lifecycle import Jobs
+from typolith.jobs.plan import has_networks
 from typolith.jobs.record import Job
 from typolith.jobs.store import MissingError
 from typolith.jobs.views import JobQuality, QualityPage
@@ -33,6 +34,7 @@ def quality_page(
             if qoa
         ],
         next=after,
+        networks=has_networks(backend.settings.networks),
     )
 
 

@@ -42,7 +42,7 @@ class Settings(BaseSettings):
     gpu_wait_seconds: float = Field(900, ge=0)
     """A job that gets no GPU in this time runs on a CPU. With 0, none waits for one."""
     networks: bool | None = None
-    """Whether the ML workers have Keras, which a plan needs to know. By default, as the collector."""
+    """Whether the ML workers have Keras, which a plan needs to know. By default, whether this process has."""
     abandon_days: float = Field(7, gt=0)
     """An upload that no job or layer uses is deleted at this age."""
 

@@ -77,6 +77,8 @@ class QualityPage(Value):
     jobs: list[JobQuality]
     next: str | None
     """Pass it as `after` for the older jobs."""
+    networks: bool | None = None
+    """Whether the ML workers can train networks, so that a plan may choose one."""
 
 
 class Part(Value):
