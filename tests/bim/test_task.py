@@ -13,6 +13,7 @@ from typolith.errors import InputError
 from typolith.learn.model import load_model
 from typolith.progress import Progress
 from typolith.spec import ClassifySpec
+from typolith.tables import write_csv
 
 ANSWER = ["predicted", "confidence", "status"]
 
@@ -213,12 +214,14 @@ def test_an_unsure_code_gives_its_sure_parent(building, tmp_path):
     assert (told.parent == parents[told.index]).mean() >= 0.95
 
 
-def test_labelling_the_ranked_rows_settles_most_of_the_review(building, outcome):
+def test_labelling_the_ranked_rows_settles_most_of_the_review(building, outcome, tmp_path):
     ranking = outcome.tables["next_labels"]
     assert set(outcome.table.status[ranking.row]) == {"review"}
     assert ranking.rows_settled.is_monotonic_decreasing
-    labels = outcome.table.label.fillna(building.truth[ranking.row[:10]])
-    assert building.solve(labels).summary.statuses["review"] < outcome.summary.statuses["review"] / 2
+    write_csv(ranking.assign(label=ranking.row[:10].map(building.truth)), tmp_path / "filled.csv")
+    later = building.solve(label=outcome.summary.label_source, labels=tmp_path / "filled.csv")
+    assert set(later.table.index[later.table.label_from == "table"]) == set(ranking.row[:10])
+    assert later.summary.statuses["review"] < outcome.summary.statuses["review"] / 2
 
 
 @pytest.mark.parametrize("inputs", ["shape", "size", "text"])

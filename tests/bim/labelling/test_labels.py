@@ -68,6 +68,19 @@ def test_a_table_alone_is_the_only_source(extract, tmp_path):
     assert labels.source is None
     assert by_name(extract, labels.values) == {"a": "Wall", "b": "Semi-wall", "c": "Door"}
     assert not any(labels.parents.values())
+    assert f"pass --label too, with one of: '{SFB}', '{WORDS}'" in labels.notes[0]
+
+
+def test_a_code_that_a_spreadsheet_may_have_cut_is_kept_and_reported(tmp_path):
+    model = IfcBuilder()
+    for code in ("16.20", "21.10", "21.1"):
+        model.classify([model.element(name=code)], "NL/SfB", code)
+    model.element(name="a")
+    model.element(name="b")
+    extract = read(tmp_path, model)
+    labels = chosen(extract, label=SFB, labels=sheet(tmp_path, extract, a="16.2", b="21.1"))
+    assert by_name(extract, labels.values)["a"] == "16.2"
+    assert "lost a zero in a spreadsheet: '16.2' beside '16.20'." in labels.notes[1]
 
 
 def test_a_level_by_structure_also_mends_typos(extract):

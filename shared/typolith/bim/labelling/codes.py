@@ -1,7 +1,7 @@
 """Classification codes as text: their titles, their place in a hierarchy, and their typos."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import pandas as pd
 
@@ -16,6 +16,7 @@ PLACEHOLDERS = {
 CODE_PARAMETERS = ("assembly code", "classification code", "classificationcode")
 
 TITLED = re.compile(r"(?:\[[^\]]*\]\s*)?((?:[^\W\d_]{1,3}[-_ ]?)?\(?\d[\w .()/-]*?)\s*:\s*(\D.*)", re.DOTALL)
+DECIMAL = re.compile(r"[0-9]+(\.[0-9]+)?")
 WORD = re.compile(r"[^\W\d_]{3,}")
 SEPARATORS = re.compile(r"[\s._,;:/-]+")
 
@@ -91,6 +92,17 @@ def lineage(code: str) -> list[str]:
     while len(ends) > 1 and code[ends[-2] : ends[-1]] in (".00", " 00"):  # padding, not a level
         ends.pop()
     return [code[:end] for end in ends]
+
+
+def lost_zeros(codes: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """Each new code that is a known one as a spreadsheet saves it, having taken it for a number.
+
+    >>> lost_zeros(["16.2", "21", "7", "28.1"], ["16.20", "21.00", "07", "28.1", "28.10"])
+    {'16.2': '16.20', '21': '21.00', '7': '07'}
+    """
+    known = sorted(known)
+    saved = {f"{float(code):.15g}": code for code in known if DECIMAL.fullmatch(code)}
+    return {code: saved[code] for code in sorted(codes) if code in saved and code not in known}
 
 
 def near_duplicates(counts: Mapping[str, int], valid: Collection[str] = ()) -> dict[str, str]:

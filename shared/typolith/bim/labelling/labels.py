@@ -65,12 +65,15 @@ def choose_labels(
         values = given.fillna(own)
         notes += problems
         if source:
-            notes.append(
-                f"{spec.labels.name} gave {counted(given.count(), 'label')}, over those of {source}."
-            )
+            notes += _notes_on_table(spec.labels.name, given, own, source)
             # A table that repeats most of the file's labels is a copy of them, and confirms none.
             is_copy = (given == own).sum() > own.count() / 2
             confirmed = (given.notna() & ~((given == own) & is_copy)).to_numpy()
+        elif not spec.model and (systems := sources.usable_systems()):
+            notes.append(
+                f"Only the labels in {spec.labels.name} are learned. To add them to the files' own, pass "
+                f"--label too, with one of: {listed([repr(system) for system in systems], 3)}."
+            )
 
     scheme = read_scheme(spec.scheme) if spec.scheme else scheme or Scheme()
     resembles = typos(values, found, scheme)
@@ -142,6 +145,17 @@ def lineages(
         return [*above, code] if above or code in tops else codes.lineage(code)
 
     return {label: lineage(resembles.get(label, label)) for label in labels}
+
+
+def _notes_on_table(name: str, given: pd.Series, own: pd.Series, source: str) -> list[str]:
+    notes = [f"{name} gave {counted(given.count(), 'label')}, over those of {source}."]
+    if lost := codes.lost_zeros(given.dropna().unique(), own.dropna().unique()):
+        pairs = [f"{code!r} beside {meant!r}" for code, meant in lost.items()]
+        notes.append(
+            f"{name} has new codes that may have lost a zero in a spreadsheet: {listed(pairs)}. They are "
+            "taken as written. If they are wrong, format the column as Text and enter them again."
+        )
+    return notes
 
 
 def _typo_note(resembles: dict[str, str]) -> str:
