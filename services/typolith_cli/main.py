@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from typolith.errors import InputError, TypolithError
+from typolith.jobs.compiling import needing_a_cache
 from typolith_cli import (
     demo,
     evaluate,
@@ -73,7 +74,7 @@ def main(arguments: list[str] | None = None) -> None:
     if arguments is None:  # the process is the command's own
         _set_up_process()
     try:
-        with stoppable():
+        with stoppable(), needing_a_cache():
             app(arguments, prog_name="typolith")
     except (TypolithError, OSError) as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)

@@ -55,6 +55,16 @@ def test_a_files_own_labels_are_never_said_again(team, tmp_path):
     assert [line[1] for line in said] == ["a", "b", "e"]
 
 
+def test_a_job_at_level_1_retrains_though_all_its_labels_are_said_again(live_team, small_model, tmp_path):
+    (scheme := tmp_path / "scheme.csv").write_text("code,parent\nB2010,Skin\nB1010,Frame\nB1020,Frame\n")
+    client = live_team.client
+    job = client.wait(client.submit(small_model, scheme=scheme, level=1).id)
+    live_team.http.post(f"/jobs/{job.id}/review/steps", json={"rows": list(range(36)), "action": "accept"})
+    client.download(live_team.http.post(f"/jobs/{job.id}/review/retrain", json={}).json()["id"], tmp_path)
+    labels = pd.read_csv(tmp_path / "predictions.csv").label
+    assert (labels.count(), set(labels)) == (36, {"Skin", "Frame"})
+
+
 def retrained_after_applying(team, file, folder, **options):
     """The details of a model trained with these options, and of the retraining of a job that applied it."""
     client = team.client

@@ -14,7 +14,7 @@ from typolith.gis.formats.crs import Crs, crs_name, on_earth, same_crs, to_degre
 from typolith.gis.formats.geoparquet import to_layer
 from typolith.gis.formats.layer import Layer
 from typolith.gis.formats.reading import Shape, read_layer, read_parts
-from typolith.gis.formats.shapes import to_footprints
+from typolith.gis.formats.shapes import MAX_VERTICES, to_footprints
 from typolith.gis.parts import parts_of
 from typolith.gis.tiles import METRES_PER_DEGREE, Footprints, earth_centred
 from typolith.learn.features import Floats, Mask
@@ -24,7 +24,6 @@ WIDEST = 5000.0
 """Metres. Anything wider is a site or a slip of the hand, and is skipped."""
 NARROWEST_TYPICAL, WIDEST_TYPICAL = 0.5, 1000.0
 """A file whose median footprint is outside these widths is in other units than it says."""
-MAX_VERTICES = 100_000
 CHOOSE_LAYER = "Choose one with --layer."
 
 

@@ -97,7 +97,7 @@ def test_a_level_by_the_parents_in_the_file(extract):
 
 def test_a_level_without_a_hierarchy_is_refused(extract, tmp_path):
     with pytest.raises(InputError, match="--level needs a hierarchy"):
-        chosen(extract, labels=sheet(tmp_path, extract, a="Wall", b="Door"), level=1)
+        chosen(extract, labels=sheet(tmp_path, extract, a="Wall", b="Door"), level=2)
 
 
 def test_a_scheme_gives_valid_codes_titles_and_parents(extract, tmp_path):

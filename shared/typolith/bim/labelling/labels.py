@@ -176,7 +176,8 @@ def _level_note(
     level: int, labels: Iterable[str], coarser: dict[str, str], paths: dict[str, list[str]]
 ) -> str:
     labels = sorted(labels)
-    if labels and all(len(paths[label]) == 1 for label in labels):
+    # Codes of level 1 show no hierarchy, and a retraining at that level may be given no others.
+    if level > 1 and labels and all(len(paths[label]) == 1 for label in labels):
         raise InputError(
             f"--level needs a hierarchy, and codes such as {labels[0]!r} show none. Leave it out, or pass "
             "a --scheme with a parent column."
