@@ -141,7 +141,6 @@ class _Collection:
         for tile, outlines, rows in self._tiles(advance):
             footprints = tile.footprints(outlines)
             measures = footprint_measures(footprints, osm and osm.near(tile)).iloc[: len(rows)]
-            measures["area"] = footprints.areas[: len(rows)].astype(np.float32)
             if roads and len(roads.lines):
                 nearest = roads.measures(tile, footprints.centres[: len(rows)])
                 mapped[rows] = nearest["road_class"].notna()

@@ -35,6 +35,32 @@ def test_a_shop_on_an_outline_counts_the_same_whatever_its_building_tag(tmp_path
     assert not found[0].equals(measures(tmp_path, MAP))
 
 
+def test_a_building_gets_the_details_of_its_outline_and_of_the_points_in_it(tmp_path):
+    told = [
+        (HOUSES[0], {"building": "yes", "addr:housenumber": "4", "building:levels": "2"}),
+        (HOUSES[1], {"amenity": "school", "name": "Hill", "height": "12 m"}),
+        (HOUSES[1].centroid, {"name": "Canteen", "phone": "1", "addr:housenumber": "6"}),
+        (HOUSES[2], {"height": "tall"}),
+    ]
+    found = measures(tmp_path, MAP + told).filter(like="osm_own_").to_dict("list")
+    assert found == {
+        "osm_own_addresses": [1, 1, 0],
+        "osm_own_contacts": [0, 1, 0],
+        "osm_own_names": [0, 2, 0],
+        "osm_own_storeys": [2, 4, 0],
+    }
+
+
+def test_a_site_a_street_and_a_point_outside_lend_a_building_no_name(tmp_path):
+    middle = HOUSES[0].centroid
+    named = [
+        (middle.buffer(60, quad_segs=1), {"landuse": "retail", "name": "Mall"}),
+        (middle.buffer(2, quad_segs=1).exterior, {"highway": "service", "name": "Loop"}),
+        (shapely.Point(middle.x, middle.y + 9), {"name": "Oak"}),
+    ]
+    assert not measures(tmp_path, MAP + named)["osm_own_names"].any()
+
+
 def test_the_nearest_road_comes_from_the_map_and_is_no_footway(tmp_path):
     found = measures(tmp_path, MAP)
     assert found["road_class"].tolist() == [3, 3, 3]

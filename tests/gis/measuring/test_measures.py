@@ -10,6 +10,7 @@ from shapely import affinity, box
 
 from gis_builder import collected, layer, osm_file, squares
 from typolith.gis.measuring.neighbourhood import NEXT_DOOR_REACH, REACH
+from typolith.gis.measuring.plots import PLOT_REACH
 
 L_SHAPE = shapely.Polygon([(0, 0), (10, 0), (20, 0), (20, 5), (10, 5), (10, 10), (0, 10)])
 STREET = [box(0, 0, 20, 10), box(20, 0, 40, 10), box(46, 0, 54, 12), box(5, 14, 8, 18), box(90, 3, 130, 33)]
@@ -41,6 +42,20 @@ def test_gaps_run_from_wall_to_wall(tmp_path):
     assert near(second, gap_to_nearest=0, gap_to_second=6, room_at_near_end=0, room_at_far_end=6)
     assert near(third, touching=0, gap_to_main=6, gap_to_larger=6)
     assert near(shed, gap_to_larger=4, area_over_larger=12 / 200)
+
+
+def test_a_plot_is_the_ground_nearest_to_a_building(tmp_path):
+    estate = [box(x, y, x + 12, y + 8) for x in (0, 30, 60) for y in (0, 30, 60)]
+    *table, alone = (row for _, row in measured(tmp_path, [*estate, box(900, 0, 912, 8)]).iterrows())
+    assert table[4].plot_area == pytest.approx(30 * 30, rel=0.05)
+    assert near(table[4], plot_offset=0, plot_roundness=0.5**0.5, plot_cover=96 / 900)
+    assert table[0].plot_offset > 20
+    assert alone.plot_area == pytest.approx(np.pi * PLOT_REACH**2)
+
+
+def test_a_copy_is_not_unlike_its_neighbour_and_a_larger_building_is(tmp_path):
+    table = measured(tmp_path, [box(0, 0, 12, 8), box(30, 0, 38, 12), box(60, 0, 84, 16)])
+    assert table.unlike_likest.tolist() == pytest.approx([0, 0, 5 * np.log(2)], abs=0.01)
 
 
 @settings(max_examples=5)

@@ -1,8 +1,8 @@
 """Roads, land use and places from OpenStreetMap extracts.
 
-The `building` tag is where many labels come from. GDAL is told to read only `KEYS`, so neither it nor
-its kin (`building:use`, `building:part`, `house`) can reach a feature. A shop counts as a shop, whether it
-was mapped as a node or on an outline.
+The `building` tag is where many labels come from. GDAL is told to read only `KEYS` and `DETAILS`, so
+neither it nor its kin (`building:use`, `building:part`, `house`) can reach a feature. A shop counts as a
+shop, whether it was mapped as a node or on an outline.
 """
 
 import tempfile
@@ -19,30 +19,38 @@ from typolith.errors import InputError
 from typolith.gis.context.layers import Area
 from typolith.gis.formats.gdal import open_dataset
 from typolith.gis.formats.reading import Shape, files_in
-from typolith.gis.tiles import Tile
+from typolith.gis.tiles import METRES_PER_DEGREE, Tile
 
 AREA_KEYS = (
     *("landuse", "amenity", "shop", "office", "craft", "tourism", "leisure", "natural", "man_made"),
     *("aeroway", "healthcare", "power", "place", "military", "parking"),
 )
 """A closed way with one of these is an area. With only the other keys, it is a loop."""
-KEYS = ("highway", "service", "railway", "waterway", *AREA_KEYS)
+WAY_KEYS = ("highway", "service", "railway", "waterway")
+KEYS = (*WAY_KEYS, *AREA_KEYS)
+CONTACT_KEYS = ("website", "phone", "opening_hours", "brand", "operator")
+DETAILS = ("addr:housenumber", "name", "building:levels", "height", *CONTACT_KEYS)
+"""What a building or a tenant may be tagged with. Of their values, only storeys and heights are kept."""
+STOREY_METRES = 3.0
 
 LAYERS: dict[str, Shape] = {"points": "points", "lines": "lines", "multipolygons": "polygons"}
-SETTINGS = f"[general]\nclosed_ways_are_polygons={','.join(AREA_KEYS)}\n" + "".join(
-    f"[{layer}]\nosm_id=yes\nattributes={','.join(KEYS)}\nother_tags=no\n"
+GENERAL = f"[general]\nattribute_name_laundering=no\nclosed_ways_are_polygons={','.join(AREA_KEYS)}\n"
+SETTINGS = GENERAL + "".join(
+    f"[{layer}]\nosm_id=yes\nattributes={','.join(KEYS + DETAILS)}\nother_tags=no\n"
     for layer in (*LAYERS, "multilinestrings", "other_relations")
 )
-TAGGED = " OR ".join(f'"{key}" IS NOT NULL' for key in KEYS)
+TAGGED = " OR ".join(f'"{key}" IS NOT NULL' for key in KEYS + DETAILS)
 
 
 @dataclass(frozen=True)
 class Osm:
-    """Each table has `geometry` and a column for each of `KEYS`."""
+    """The first three tables have `geometry` and a column for each of `KEYS`."""
 
     points: pd.DataFrame
     lines: pd.DataFrame
     areas: pd.DataFrame
+    described: pd.DataFrame
+    """Things with details: the middle of each as `geometry`, its `span` in metres, and what is told of it."""
 
     def near(self, tile: Tile) -> "Osm":
         """What reaches the tile, in its metres."""
@@ -51,13 +59,15 @@ class Osm:
             rows, shapes = tile.near(things["geometry"].to_numpy())
             return things.iloc[rows].reset_index(drop=True).assign(geometry=shapes)
 
-        return Osm(part(self.points), part(self.lines), part(self.areas))
+        return Osm(part(self.points), part(self.lines), part(self.areas), part(self.described))
 
 
 def read_osm(paths: Sequence[Path], area: Area) -> Osm:
     """The extracts as one map, in degrees. What two of them share is counted once."""
     layers = zip(*(_read_extract(path, area) for path in paths), strict=True)
-    return Osm(*map(_merged, layers))
+    tables = [_merged(extracts) for extracts in layers]
+    points, lines, areas = (things[[*KEYS, "geometry"]].dropna(subset=KEYS, how="all") for things in tables)
+    return Osm(points, lines, areas, _described(pd.concat(tables)))
 
 
 def _read_extract(path: Path, area: Area) -> list[pd.DataFrame]:
@@ -81,4 +91,22 @@ def _merged(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     sizes = shapely.get_num_coordinates(things["geometry"].to_numpy())
     things = things.iloc[np.argsort(-sizes, kind="stable")]
     ids = [name for name in ("osm_id", "osm_way_id") if name in things]
-    return things.drop_duplicates(ids).sort_values(ids)[[*KEYS, "geometry"]].reset_index(drop=True)
+    return things.drop_duplicates(ids).sort_values(ids)
+
+
+def _described(things: pd.DataFrame) -> pd.DataFrame:
+    things = things[things[list(WAY_KEYS)].isna().all(axis=1)].dropna(subset=DETAILS, how="all")
+    west, south, east, north = shapely.bounds(things["geometry"].to_numpy()).T
+    levels, height = (
+        things[key].astype("str").str.extract(r"^(\d{1,3}(?:\.\d+)?) ?m?$", expand=False).astype(float)
+        for key in ("building:levels", "height")
+    )
+    columns = {
+        "geometry": shapely.points((west + east) / 2, (south + north) / 2),
+        "span": np.hypot((east - west) * np.cos(np.radians(south)), north - south) * METRES_PER_DEGREE,
+        "addresses": things["addr:housenumber"].notna(),
+        "names": things["name"].notna(),
+        "contacts": things[list(CONTACT_KEYS)].notna().any(axis=1),
+        "storeys": np.fmax(levels.to_numpy(), height.to_numpy() / STOREY_METRES),
+    }
+    return pd.DataFrame({name: np.asarray(values) for name, values in columns.items()})

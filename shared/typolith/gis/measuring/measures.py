@@ -22,7 +22,7 @@ def footprint_measures(footprints: "Footprints", osm: "Osm | None" = None) -> pd
     order = np.lexsort((footprints.areas, x, np.floor(y / 100)))
     shapes, boxes = shapes.iloc[order].reset_index(drop=True), boxes[order]
     parts = [
-        shapes.astype(np.float32),
+        shapes.assign(area=footprints.areas[order]).astype(np.float32),
         neighbourhood_measures(footprints.centres[order], footprints.areas[order], boxes, shapes),
     ]
     if osm is not None:

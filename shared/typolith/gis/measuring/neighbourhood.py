@@ -9,6 +9,7 @@ from numba import njit
 
 from typolith.gis.measuring.morphology import relation
 from typolith.gis.measuring.nearby import CHUNK_ROWS, local_sums, nearest
+from typolith.gis.measuring.plots import plot_measures
 from typolith.learn.features import Floats, Ints
 from typolith.threads import chunks, map_threads
 
@@ -72,7 +73,8 @@ def neighbourhood_measures(
     traits = _traits(areas, boxes, shapes, columns)
     districts = [partial(_district, centres, traits, radius) for radius in reversed(RADII)]
     large = [partial(_large_buildings, centres, areas, least) for least in LARGE_AREAS]
-    for found in map_threads(call, districts + large):
+    plots = partial(plot_measures, centres, boxes, areas, shapes.perimeter.to_numpy(), others)
+    for found in map_threads(call, [*districts, plots, *large]):
         columns |= found
     return pd.DataFrame(columns, dtype=np.float32, copy=False)
 
