@@ -163,6 +163,8 @@ class BuildingTask:
             blocks=blocks.tolist(),
             folds=folds[first].tolist(),
             home=home_squares(stock),
+            near_favours=[1] * stock.class_count,
+            apart_favours=[1] * stock.class_count,
             kinds=kinds,
             rare_kinds=rare_kinds(stock, kinds),
         )

@@ -14,6 +14,7 @@ from typolith.progress import Advance
 MODULES = {
     "blend": "typolith.learn.blend",
     "boosted": "typolith.learn.boosted",
+    "perceptron": "typolith.learn.perceptron",
     "forest": "typolith.learn.paper.forests",
     "one-vs-rest": "typolith.learn.paper.forests",
     "one-vs-one": "typolith.learn.paper.forests",
@@ -59,7 +60,7 @@ class Prediction:
 
 class Learner(Protocol):
     def fit(self, training: Training) -> Fitted:
-        """Not of `blend`, which `blend_training.Trainer` fits together with its validation."""
+        """Only of the papers' learners. Those of `auto` are fitted together with their validation."""
 
     def check(self, fitted: Fitted) -> None:
         """Raise ValueError or KeyError unless `predict` is safe on this data, even from a stranger."""

@@ -18,7 +18,7 @@ from typolith.spec import Kind
 from typolith.stored import as_frame, regular, stored_array, stored_table
 from typolith.summary import Record, Score
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "model.json"
 CHECKSUMS = "checksums.json"
 MAX_BYTES = 4 * 2**30
@@ -93,7 +93,7 @@ class _Versioned(Record):
 
 
 class _Manifest(Record):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     info: ModelInfo
     learners: dict[PartName, _SavedLearner] = Field(max_length=MAX_PARTS)
     tables: list[PartName] = Field(max_length=MAX_PARTS)

@@ -39,7 +39,7 @@ def _shuffled_by_class(groups: Ints, targets: Ints, seed: int) -> tuple[Ints, In
     rarity = _ranks(np.argsort(np.bincount(targets), kind="stable"))
     stratum = np.full(len(names), len(rarity))
     np.minimum.at(stratum, group_of_row, rarity[targets])
-    return group_of_row, _ranks(np.lexsort((_lots(names, seed), stratum))), stratum
+    return group_of_row, _ranks(np.lexsort((lots(names, seed), stratum))), stratum
 
 
 def _ranks(order: Ints) -> Ints:
@@ -48,9 +48,9 @@ def _ranks(order: Ints) -> Ints:
     return ranks
 
 
-def _lots(numbers: Ints, seed: int) -> NDArray[np.uint64]:
+def lots(numbers: Ints, seed: int) -> NDArray[np.uint64]:
     """The SplitMix64 hash, which unlike numpy's generators cannot change between versions."""
-    lots = numbers.astype(np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
-    lots = (lots ^ (lots >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    lots = (lots ^ (lots >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return lots ^ (lots >> np.uint64(31))
+    bits = numbers.astype(np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))

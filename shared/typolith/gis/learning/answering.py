@@ -6,14 +6,16 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from typolith.gis.learning import new_region
-from typolith.gis.learning.deciding import NEAR_FAVOUR, agreed, chosen, signals
+from typolith.gis.learning.deciding import agreed, chosen, signals
 from typolith.gis.learning.details import Details, Situation, damaged
+from typolith.gis.learning.home import HomeLearners
 from typolith.gis.learning.neighbour_labels import KnownLabels, feature_names, situations, votes_nearby
 from typolith.gis.learning.stock import Stock
 from typolith.gis.learning.validation import LEAST_REGION_LABELS, Hidden
 from typolith.gis.measuring.nearby import CHUNK_ROWS
 from typolith.learn import boosted, learner
 from typolith.learn.calibration import Calibration, nearly_one_class
+from typolith.learn.committee import ALL
 from typolith.learn.features import Floats, Ints, Mask
 from typolith.learn.learner import Fitted
 from typolith.learn.model import Model
@@ -55,17 +57,15 @@ def answer(stock: Stock, model: Model, details: Details) -> Answers:
     answers, shares = Answers.blank(len(stock), stock.class_count), np.array(details.shares)
     missing, home = missing_layers(stock, details), details.at_home(stock)
     answers.situations[:] = BARE if missing else np.where(home, BLOCK, AWAY)
-    favour = np.zeros(len(stock))
     if model.fitted["main"].learner == "boosted":
-        away = answers.situations >= AWAY
-        _away(stock, model, details, np.flatnonzero(away), answers)
-        _at_home(stock, model, details, np.flatnonzero(~away), answers)
-        favour = np.select(
-            [away, answers.situations == NEAR], [new_region.FAVOUR, NEAR_FAVOUR], details.favour
-        )
+        _away(stock, model, details, np.flatnonzero(answers.situations >= AWAY), answers)
+        _at_home(stock, model, details, np.flatnonzero(answers.situations < AWAY), answers)
+        apart, away = details.apart_favours, new_region.favours(shares)
+        favours = np.array([details.near_favours, apart, apart, away, away])
+        answers.predicted = chosen(answers.probabilities, favours[answers.situations])
     else:
         _by_paper(stock, model.fitted["main"], answers)
-    answers.predicted = chosen(answers.probabilities, shares, favour)
+        answers.predicted = answers.probabilities.argmax(axis=1)
 
     unseen = np.flatnonzero(~home & (stock.targets >= 0))
     if len(unseen) >= LEAST_REGION_LABELS:
@@ -100,19 +100,19 @@ def recalibrated(stock: Stock, saved: Calibration, checked: Hidden) -> Calibrati
 def _at_home(stock: Stock, model: Model, details: Details, buildings: Ints, answers: Answers) -> None:
     if not len(buildings):
         return
-    committee, shares = model.fitted["main"], np.array(details.shares)
+    committee, shares = HomeLearners.of(model), np.array(details.shares)
     from_labels = feature_names(list(model.info.classes), shares)
-    names = committee.settings["features"]
+    names = committee.trees.settings["features"]
     if names[: len(from_labels)] != from_labels:
         raise damaged("features")
     known = KnownLabels.of(copy(stock), stock.labelled, shares)  # what it caches is large, and goes with it
     # A labelled building is judged by the member that never saw its block.
-    members = np.where(stock.targets >= 0, details.fold_of(stock), boosted.ALL)
+    members = np.where(stock.targets >= 0, details.fold_of(stock), ALL)
 
     def judge(some: Ints) -> None:
         labels = known.features(some)
         matrix = np.hstack([labels, stock.matrix(names[len(from_labels) :], some)])
-        answers.probabilities[some] = boosted.probabilities(committee, matrix, members[some])
+        answers.probabilities[some] = committee.probabilities(matrix, members[some])
         answers.situations[some], answers.votes[some] = situations(labels), votes_nearby(labels, shares)
 
     for part in stock.parts(buildings):

@@ -1,6 +1,7 @@
 """From a learner's probabilities to a choice: neighbours agree, and rare classes get their due."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from typolith.gis.learning.stock import Stock
 from typolith.gis.measuring.nearby import Finder
@@ -10,8 +11,11 @@ from typolith.learn.calibration import Signals, log_odds
 from typolith.learn.features import Floats, Ints
 
 NEIGHBOURS = 8
-NEAR_FAVOUR = 0.3
-"""Among labelled neighbours, rare classes need less help."""
+SOFTNESS = 0.3
+"""In tuning, a choice is shared among the classes whose log odds are within about this of the first."""
+CAUTION = 0.1
+"""What a favour must gain in F1 to move away from the first guess, for a class of one building."""
+TUNING_STEPS = (0.5, 0.35, 0.25, 0.15, 0.1, 0.05)
 
 
 def normalised(weights: Floats) -> Floats:
@@ -42,14 +46,35 @@ def agreed(stock: Stock, buildings: Ints, probabilities: Floats, strength: float
     return leaning
 
 
-def chosen(probabilities: Floats, shares: Floats, favour: Floats | float) -> Ints:
-    """The likeliest class, once rare ones are favoured: that is what raises macro F1.
+def chosen(probabilities: Floats, favours: ArrayLike) -> Ints:
+    """The likeliest class, once each is multiplied by its favour. Favouring rare ones raises macro F1.
 
-    >>> probabilities, shares = np.array([[0.6, 0.4]]), np.array([0.9, 0.1])
-    >>> chosen(probabilities, shares, 0), chosen(probabilities, shares, 0.5)
+    >>> chosen(np.array([[0.6, 0.4]]), [1, 1]), chosen(np.array([[0.6, 0.4]]), [1, 3])
     (array([0]), array([1]))
     """
-    return (probabilities * shares ** -np.reshape(favour, (-1, 1))).argmax(axis=1)
+    return (probabilities * np.asarray(favours)).argmax(axis=1)
+
+
+def tuned_favours(probabilities: Floats, truth: Ints, weights: Floats, guess: Floats) -> tuple[Floats, float]:
+    """The favours near a first guess that give these hidden buildings the best macro F1, and that F1.
+
+    The choice is softened, so that F1 has a slope to climb and no single building decides a threshold.
+    """
+    count = len(guess)
+    scores, is_truth = np.log(probabilities.T * guess[:, None] + 1e-9), np.arange(count)[:, None] == truth
+    totals, shifts = np.bincount(truth, weights, count), np.zeros(count)
+    for step in (*TUNING_STEPS, 0):
+        moved = scores + shifts[:, None]
+        choices = np.exp((moved - moved.max(axis=0)) / SOFTNESS)
+        choices /= choices.sum(axis=0)
+        sizes = (choices * weights).sum(axis=1) + totals + 1e-9
+        f1 = 2 * (choices * is_truth * weights).sum(axis=1) / sizes
+        gains = (2 * is_truth - f1[:, None]) / sizes[:, None]
+        slopes = (choices * (gains - (choices * gains).sum(axis=0)) * weights).sum(axis=1) / SOFTNESS / count
+        slopes -= 2 * CAUTION * shifts / np.sqrt(totals + 1)
+        slopes[guess.argmin()] = 0  # only the ratios count, so the commonest class stays
+        shifts += step * np.sign(slopes)
+    return guess * np.exp(shifts), float(f1.mean())
 
 
 def signals(probabilities: Floats, predicted: Ints) -> Signals:

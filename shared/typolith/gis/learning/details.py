@@ -1,10 +1,10 @@
 """What a building model holds besides its learners, and the situations that it is calibrated for."""
 
 from enum import StrEnum
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from typolith.errors import InputError
 from typolith.gis.learning.stock import Stock, squares
@@ -16,6 +16,7 @@ HOME_SQUARE = 3000.0
 NO_FOLD = -1
 
 Share = Annotated[float, Field(gt=0, le=1)]
+Favour = Annotated[float, Field(gt=0, lt=1e12)]
 Square = Annotated[int, Field(gt=-(2**62), lt=2**62)]
 
 
@@ -27,6 +28,11 @@ class Situation(StrEnum):
     ALONE = "with no label in reach"
     AWAY = "in a new region"
     BARE = "without the context layers"
+
+
+class _Format1(BaseModel):
+    shares: list[Annotated[Share, Field(gt=1e-12)]]
+    favour: float = Field(ge=0, le=1)
 
 
 class Details(BaseModel):
@@ -44,13 +50,25 @@ class Details(BaseModel):
     folds: list[Annotated[int, Field(ge=0, lt=10)]]
     """The fold of each of `blocks`, which are those that held labels, in rising order."""
     home: list[Square]
-    favour: float = Field(0, ge=0, le=1)
-    """Each probability is divided by its class's share to this power before the largest is chosen."""
+    near_favours: list[Favour]
+    """Among labelled neighbours, what each class's probability is multiplied by before one is chosen."""
+    apart_favours: list[Favour]
+    """The same for the rest of the labelled area."""
     agreement: float = Field(0, ge=0, le=10)
     """How much a building's prediction leans on its neighbours' predictions."""
     kinds: dict[str, Annotated[int, Field(ge=0)]] = {}
     """The number of labelled buildings of each kind."""
     rare_kinds: list[str] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        """It favoured each class by a power of its share."""
+        if "favour" not in stored:
+            return stored
+        old = _Format1.model_validate(stored)
+        near, apart = ([share**-power for share in old.shares] for power in (0.3, old.favour))
+        return stored | {"near_favours": near, "apart_favours": apart}
 
     @classmethod
     def of(cls, model: Model) -> Self:
@@ -60,7 +78,8 @@ class Details(BaseModel):
         except ValidationError:
             raise damaged("details") from None
         calibrations = model.info.calibrations
-        sizes = {len(details.shares), *(len(found.class_offsets) for found in calibrations.values())}
+        by_class = [details.shares, details.near_favours, details.apart_favours]
+        sizes = set(map(len, by_class + [found.class_offsets for found in calibrations.values()]))
         if (
             sizes != {len(model.info.classes)}
             or len(details.blocks) != len(details.folds)

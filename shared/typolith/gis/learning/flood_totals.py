@@ -8,6 +8,7 @@ from typolith.gis.learning.kinds import KINDS, OUTBUILDING
 from typolith.gis.learning.stock import FOREIGN, UNLABELLED, Stock
 from typolith.gis.learning.validation import BLOCK_METRES
 from typolith.gis.learning.verdicts import Verdicts
+from typolith.learn.choices import calibrated_chances
 from typolith.learn.features import Floats, Ints
 
 OUTBUILDINGS = "Probable outbuildings"
@@ -34,7 +35,7 @@ def flood_totals(
         return np.bincount(counted_as[which], minlength=len(names))
 
     chances = calibrated_chances(
-        answers.probabilities[guessed], answers.predicted[guessed], verdicts.confidence[guessed]
+        answers.probabilities[guessed] + 1e-9, answers.predicted[guessed], verdicts.confidence[guessed]
     )
     chances = np.pad(chances, ((0, 0), (0, 2)))
     certain, total = count(inside & (labelled | shed)), count(inside)
@@ -68,12 +69,3 @@ def spread_of_totals(chances: Floats, blocks: Ints, shared: Floats) -> Floats:
     own = ((1 - IN_BLOCK - shared[:, None]) * deviations**2).sum(axis=0)
     by_all = (np.sqrt(shared[:, None]) * deviations).sum(axis=0)
     return np.sqrt(own + IN_BLOCK * (by_block**2).sum(axis=0) + by_all**2)
-
-
-def calibrated_chances(probabilities: Floats, predicted: Ints, confidence: Floats) -> Floats:
-    """The predicted class gets its confidence, and the others share the rest as the learner says."""
-    chances, buildings = probabilities + 1e-9, np.arange(len(predicted))
-    chances[buildings, predicted] = 0
-    chances *= ((1 - confidence) / chances.sum(axis=1))[:, None]
-    chances[buildings, predicted] = confidence
-    return chances

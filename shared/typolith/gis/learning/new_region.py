@@ -15,7 +15,7 @@ USUAL_SHARES = np.array([0.88, 0.08, 0.04])
 """Roughly those of a whole town. One team's labels are often far from them."""
 TRUST = 0.7
 """The power to which the learner's evidence is raised."""
-FAVOUR = 0.2
+LEANING = 0.2
 AGREEMENT = 0.5
 STEEPEST = 1.4
 """The most that confidence may rise with the log odds."""
@@ -40,6 +40,10 @@ MAP_EVIDENCE = (
 
 def portable(names: list[str]) -> list[str]:
     return [name for name in names if not LOCAL.search(name)]
+
+
+def favours(shares: Floats) -> Floats:
+    return shares**-LEANING
 
 
 def broad_classes(classes: list[str]) -> Ints | None:

@@ -1,0 +1,54 @@
+"""The learners for the labelled area: boosted trees and small networks, whose errors differ."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from typolith.gis.learning.deciding import normalised
+from typolith.gis.learning.details import damaged
+from typolith.gis.learning.neighbour_labels import situations
+from typolith.learn import boosted, perceptron
+from typolith.learn.committee import Lessons, Matrix
+from typolith.learn.features import Floats, Ints
+from typolith.learn.learner import Fitted
+from typolith.learn.model import Model
+from typolith.threads import meanwhile
+
+EFFORT = boosted.Effort(rounds=90, leaves=16, rate=0.18, shrinkage=12)
+NETWORKS_PARTS = np.array([0.3, 0.55, 0.55])
+"""In each of `situations`. Trees are the better at reading labels next door."""
+
+
+@dataclass(frozen=True)
+class HomeLearners:
+    trees: Fitted
+    networks: Fitted | None
+    """A model of format 1 has none."""
+
+    @classmethod
+    def fit(cls, lessons: Lessons) -> Self:
+        with meanwhile(perceptron.fit_committee, lessons) as networks:
+            return cls(boosted.fit_committee(lessons, EFFORT), networks())
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        trees, networks = model.fitted["main"], model.fitted.get("networks")
+        if networks and (
+            networks.learner != "perceptron"
+            or any(networks.settings[key] != trees.settings[key] for key in ("features", "members"))
+        ):
+            raise damaged("networks")
+        return cls(trees, networks)
+
+    def by_name(self) -> dict[str, Fitted]:
+        return {"main": self.trees} | ({"networks": self.networks} if self.networks else {})
+
+    def probabilities(self, matrix: Matrix, members: Ints) -> Floats:
+        """A geometric mean of both committees, each row as judged by the member given for it."""
+        chances = boosted.probabilities(self.trees, matrix, members)
+        if self.networks is None:
+            return chances
+        others = perceptron.probabilities(self.networks, matrix, members)
+        part = NETWORKS_PARTS[situations(matrix), None]
+        return normalised(chances * (others / chances) ** part)

@@ -1,0 +1,158 @@
+"""A committee of small networks with one hidden layer, to blend with boosted trees.
+
+Trees need many examples of a class. A network adds up weak evidence from many features, and so does better
+on a class with few. It is in numpy because importing Keras takes longer than a whole default run.
+"""
+
+from statistics import NormalDist
+
+import numpy as np
+from numba import njit
+
+from typolith.learn.committee import ALL, Lessons, Matrix, check_committee, mean_scores, unbalanced
+from typolith.learn.features import Features, Floats, Ints
+from typolith.learn.learner import Fitted, Prediction
+from typolith.threads import one_blas_thread
+
+UNITS = 32
+STEPS = 500
+BATCH = 64
+RATE = 0.015
+DECAY = 0.3
+DROPOUT = 0.35
+QUANTILES = (0.005, 0.04, 0.14, 0.3, 0.5, 0.7, 0.86, 0.96, 0.995)
+SCALE_ROWS = 2000
+LARGEST = 1e15
+LAYERS = ("hidden_weights", "hidden_biases", "output_weights", "output_biases")
+
+
+def fit_committee(lessons: Lessons) -> Fitted:
+    scale = _scale(lessons.matrix[:: 1 + len(lessons.matrix) // SCALE_ROWS])
+    with one_blas_thread():
+        layers = _trained(lessons, _scaled(lessons.matrix, scale["knots"], scale["heights"]))
+    return lessons.fitted("perceptron", scale | dict(zip(LAYERS, layers, strict=True)))
+
+
+def _scale(matrix: Matrix) -> dict[str, Matrix]:
+    """For each feature, the knots of a broken line that makes its values roughly standard normal."""
+    ranked, counts = np.sort(matrix.clip(-LARGEST, LARGEST), axis=0), (matrix == matrix).sum(axis=0)
+    knots = np.nan_to_num(np.take_along_axis(ranked, np.outer(QUANTILES, counts).astype(int), axis=0))
+    tied = knots[:, None] == knots
+    normal = np.array([NormalDist().inv_cdf(share) for share in QUANTILES])
+    heights = ((tied * normal[:, None]).sum(axis=1) / tied.sum(axis=1)).astype(np.float32)
+    scaled = _scaled(matrix, knots, heights)
+    return {"knots": knots, "heights": (heights - scaled.mean(axis=0)) / np.maximum(scaled.std(axis=0), 0.25)}
+
+
+def _trained(lessons: Lessons, inputs: Matrix) -> list[Matrix]:
+    """All members at once, by AdamW. Each step drops some inputs, so that no few features decide alone."""
+    random, members, width = np.random.default_rng(0), lessons.members, inputs.shape[1]
+    weights = [lessons.balanced_weights * lessons.taught_to(member) for member in range(members)]
+    batches = np.stack([random.choice(len(w), (STEPS, BATCH), p=w / w.sum()) for w in weights], axis=1)
+    kept = (random.random((16 * BATCH, width), np.float32) > DROPOUT) / np.float32(1 - DROPOUT)
+    shares = np.array([np.bincount(lessons.targets, w, lessons.class_count) / w.sum() for w in weights])
+    start = (
+        random.normal(0, 0.5 / width**0.5, (members, width, UNITS)),
+        np.zeros((members, 1, UNITS)),
+        random.normal(0, 0.3 / UNITS**0.5, (members, UNITS, lessons.class_count)),
+        np.log(shares[:, None] + 1e-4),
+    )
+    layers, truth = [part.astype(np.float32) for part in start], np.eye(lessons.class_count, dtype=np.float32)
+    moments = [np.zeros((2, layer.size), np.float32) for layer in layers]
+    for step, (batch, first) in enumerate(zip(batches, random.integers(15 * BATCH, size=STEPS), strict=True)):
+        rows = inputs.take(batch, axis=0)
+        rows *= kept[first : first + BATCH]
+        slopes = _gradients(layers, rows, truth[lessons.targets[batch]])
+        rate = RATE * min((step + 1) / 20, 1) * (1 - step / STEPS)
+        for layer, slope, moment, decay in zip(layers, slopes, moments, (DECAY, 0, DECAY, 0), strict=True):
+            _adam(layer.ravel(), slope.ravel(), moment, *np.float32([rate, decay, 1 - 0.99 ** (step + 1)]))
+    return layers
+
+
+def _gradients(layers: list[Matrix], rows: Matrix, truth: Matrix) -> tuple[Matrix, ...]:
+    """Of the mean cross-entropy, for each of `LAYERS`."""
+    hidden = np.maximum(rows @ layers[0] + layers[1], 0)
+    odds = np.exp((hidden @ layers[2] + layers[3]).clip(-30, 30))
+    errors = (odds / odds.sum(axis=2, keepdims=True) - truth) / rows.shape[1]
+    blame = (errors @ layers[2].mT) * (hidden > 0)
+    return rows.mT @ blame, blame.sum(axis=1), hidden.mT @ errors, errors.sum(axis=1)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _adam(values: Matrix, slopes: Matrix, moments: Matrix, rate: float, decay: float, seen: float) -> None:
+    means, squares = moments[0], moments[1]
+    for i in range(len(values)):
+        means[i] += np.float32(0.1) * (slopes[i] - means[i])
+        squares[i] += np.float32(0.01) * (slopes[i] * slopes[i] - squares[i])
+        values[i] -= rate * (means[i] / (np.sqrt(squares[i] / seen) + np.float32(1e-8)) + decay * values[i])
+
+
+def check(fitted: Fitted) -> None:
+    check_committee(fitted)
+    members, width, classes = fitted.settings["members"], len(fitted.settings["features"]), fitted.class_count
+    knots, units = len(fitted.arrays["knots"]), fitted.arrays["hidden_biases"].shape[-1]
+    shapes = (members, width, units), (members, 1, units), (members, units, classes), (members, 1, classes)
+    for name, shape in zip(("knots", "heights", *LAYERS), [(knots, width)] * 2 + list(shapes), strict=True):
+        array = fitted.arrays[name]
+        sound = array.dtype == np.float32 and array.shape == shape and (abs(array) <= 2 * LARGEST).all()
+        if not (sound and 1 <= knots <= 100 and 1 <= units <= 1000):
+            raise ValueError(f"its {name} do not fit its network")
+
+
+def predict(fitted: Fitted, features: Features) -> Prediction:
+    matrix = features.matrix(fitted.settings["features"])
+    return Prediction(probabilities(fitted, matrix, np.full(len(features), ALL)))
+
+
+def probabilities(fitted: Fitted, matrix: Matrix, members: Ints) -> Floats:
+    """Each row as judged by the member given for it, or by `ALL`."""
+
+    def sums(judges: Ints, rows: Matrix) -> Floats:
+        inputs = _scaled(rows, fitted.arrays["knots"], fitted.arrays["heights"])
+        return _sums(inputs, *(fitted.arrays[name][judges] for name in LAYERS))
+
+    scores = np.nan_to_num(mean_scores(fitted, matrix, members, sums))
+    return unbalanced(fitted, np.exp(scores.clip(-30, 30)))
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _scaled(matrix: Matrix, knots: Matrix, heights: Matrix) -> Matrix:
+    """A missing value becomes 0, the middle."""
+    scaled, zero = np.empty(matrix.shape, np.float32), np.float32(0)
+    spans = knots[1:] - knots[:-1]
+    slopes = (heights[1:] - heights[:-1]) / np.maximum(spans, np.float32(1e-20))
+    for row in range(len(matrix)):
+        values, out = matrix[row], scaled[row]
+        for i in range(len(values)):
+            out[i] = heights[0, i]
+        for piece in range(len(spans)):
+            for i in range(len(values)):
+                out[i] += slopes[piece, i] * min(max(values[i] - knots[piece, i], zero), spans[piece, i])
+        for i in range(len(values)):
+            out[i] = out[i] if values[i] == values[i] else zero
+    return scaled
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def _sums(inputs: Matrix, weights: Matrix, biases: Matrix, outputs: Matrix, offsets: Matrix) -> Floats:
+    """Not by BLAS, whose rounding of a row depends on the rows that it comes with."""
+    sums = np.zeros((len(inputs), outputs.shape[2]))
+    for member in range(len(weights)):
+        for first in range(0, len(inputs), 256):
+            columns = np.ascontiguousarray(inputs[first : first + 256].T)
+            hidden = np.empty(columns.shape[1], np.float32)
+            scores = np.zeros((outputs.shape[2], len(hidden)), np.float32)
+            for unit in range(weights.shape[2]):
+                hidden[:] = biases[member, 0, unit]
+                for feature in range(len(columns)):
+                    weight = weights[member, feature, unit]
+                    for row in range(len(hidden)):
+                        hidden[row] += weight * columns[feature, row]
+                for output in range(len(scores)):
+                    weight = outputs[member, unit, output]
+                    for row in range(len(hidden)):
+                        scores[output, row] += weight * max(hidden[row], np.float32(0))
+            for output in range(len(scores)):
+                for row in range(len(hidden)):
+                    sums[first + row, output] += scores[output, row] + offsets[member, 0, output]
+    return sums
