@@ -64,7 +64,7 @@ def typolith(
 
 def _set_up_process() -> None:
     """Most objects come from imports and live to the end, so the search for garbage can be rare."""
-    gc.set_threshold(200_000, 20, 20)
+    gc.set_threshold(500_000, 20, 20)
     atexit.register(gc.freeze)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its own threads would only spin beside ours
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # so that it reuses what numpy has freed

@@ -186,7 +186,7 @@ class BuildingTask:
             verdicts = judge(stock, answers, details, self.spec)
             with meanwhile(next_buildings, stock, np.flatnonzero(verdicts.status == "review")) as picks:
                 notes = self.extract.notes + notes + job_notes(stock, model, details, answers, verdicts)
-            table = self._table(stock, model, labels, answers, verdicts)
+                table = self._table(stock, model, labels, answers, verdicts)
             tables, flood = {"next_labels": ranking(stock, *picks(), table)}, []
             if self.extract.flood is not None:
                 tables["flood"] = flood_totals(stock, answers, verdicts, self.extract.flood, classes)

@@ -86,25 +86,25 @@ def calibrate(
     design = _design(signals, names, len(truth))
     mean, spread = np.array(list(prior.values())).T
     coefficients, offsets = mean.copy(), np.zeros(class_count)
-    for _ in range(100):  # Newton steps, in turn for the signals and for the classes
+    for _ in range(100):  # Newton steps. The offsets do not touch each other, so they are solved for last.
         chance = _sigmoid(design @ coefficients + offsets[predicted])
-        curvature = np.einsum("ni,n,nj->ij", design, weights * chance * (1 - chance), design)
-        covariance = np.linalg.inv(curvature + np.diag(spread**-2.0))
-        slope = np.einsum("ni,n->i", design, weights * (right - chance)) - (coefficients - mean) / spread**2
-        step = covariance @ slope
-        coefficients += step / max(1.0, np.abs(design @ step).max(initial=0) / 2)
-        chance = _sigmoid(design @ coefficients + offsets[predicted])
-        variances = 1 / (
-            np.bincount(predicted, weights * chance * (1 - chance), class_count) + CLASS_SPREAD**-2
-        )
-        slopes = np.bincount(predicted, weights * (right - chance), class_count) - offsets / CLASS_SPREAD**2
-        offsets += np.clip(variances * slopes, -0.5, 0.5)
-        if max(np.abs(step).max(), np.abs(variances * slopes).max()) < 1e-4:
+        errors, bends = weights * (right - chance), weights * chance * (1 - chance)
+        curvature = np.einsum("ni,n,nj->ij", design, bends, design) + np.diag(spread**-2.0)
+        slope = np.einsum("ni,n->i", design, errors) - (coefficients - mean) / spread**2
+        links = np.array([np.bincount(predicted, bends * column, class_count) for column in design.T])
+        variances = 1 / (np.bincount(predicted, bends, class_count) + CLASS_SPREAD**-2)
+        slopes = np.bincount(predicted, errors, class_count) - offsets / CLASS_SPREAD**2
+        step = np.linalg.solve(curvature - links * variances @ links.T, slope - links * variances @ slopes)
+        class_steps = variances * (slopes - step @ links)
+        largest = np.abs(design @ step + class_steps[predicted]).max(initial=0)
+        coefficients += step / max(1.0, largest / 2)
+        offsets += class_steps / max(1.0, largest / 2)
+        if largest < 1e-5:
             break
     return Calibration(
         signals=names,
         weights=coefficients.tolist(),
-        covariance=covariance.tolist(),
+        covariance=np.linalg.inv(curvature).tolist(),
         class_offsets=offsets.tolist(),
         class_variances=variances.tolist(),
         evidence=float(weights.sum()),

@@ -64,8 +64,10 @@ def _trained(lessons: Lessons, inputs: Matrix) -> list[Matrix]:
         rows *= kept[first : first + BATCH]
         slopes = _gradients(layers, rows, truth[lessons.targets[batch]])
         rate = RATE * min((step + 1) / 20, 1) * (1 - step / STEPS)
-        for layer, slope, moment, decay in zip(layers, slopes, moments, (DECAY, 0, DECAY, 0), strict=True):
-            _adam(layer.ravel(), slope.ravel(), moment, *np.float32([rate, decay, 1 - 0.99 ** (step + 1)]))
+        for layer, slope, moment, decay in zip(
+            layers, slopes, moments, (DECAY, 0.0, DECAY, 0.0), strict=True
+        ):
+            _adam(layer.ravel(), slope.ravel(), moment, rate, decay, step)
     return layers
 
 
@@ -79,12 +81,13 @@ def _gradients(layers: list[Matrix], rows: Matrix, truth: Matrix) -> tuple[Matri
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _adam(values: Matrix, slopes: Matrix, moments: Matrix, rate: float, decay: float, seen: float) -> None:
-    means, squares = moments[0], moments[1]
+def _adam(values: Matrix, slopes: Matrix, moments: Matrix, rate: float, decay: float, step: int) -> None:
+    means, squares, seen = moments[0], moments[1], np.float32(1 - 0.99 ** (step + 1))
+    pace, kept = np.float32(rate), np.float32(1 - rate * decay)
     for i in range(len(values)):
         means[i] += np.float32(0.1) * (slopes[i] - means[i])
         squares[i] += np.float32(0.01) * (slopes[i] * slopes[i] - squares[i])
-        values[i] -= rate * (means[i] / (np.sqrt(squares[i] / seen) + np.float32(1e-8)) + decay * values[i])
+        values[i] = kept * values[i] - pace * means[i] / (np.sqrt(squares[i] / seen) + np.float32(1e-8))
 
 
 def check(fitted: Fitted) -> None:

@@ -87,8 +87,9 @@ def _alone_in_its_fold(stock: Stock, details: Details) -> Mask:
     """Of a class whose labels all lie in one fold, so that the trees that judge it never saw it."""
     folds, targets = details.fold_of(stock), stock.targets.clip(0)
     trained_on = (stock.targets >= 0) & (folds != NO_FOLD)
-    pairs = np.unique(np.column_stack([targets[trained_on], folds[trained_on]]), axis=0)
-    return trained_on & (np.bincount(pairs[:, 0], minlength=stock.class_count) == 1)[targets]
+    has_label = np.zeros((stock.class_count, max(details.folds) + 1), bool)
+    has_label[targets[trained_on], folds[trained_on]] = True
+    return trained_on & (has_label.sum(axis=1) == 1)[targets]
 
 
 def _accepted(stock: Stock, answers: Answers, eligible: Mask, precision: float) -> Mask:
