@@ -25,8 +25,16 @@ def extract_in(folder: Path) -> Path:
     return folder / "extract" if (folder / "extract").is_dir() else folder
 
 
-class Record(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
+class Deferred(BaseModel):
+    """Built on first use, which many runs never make."""
+
+    model_config = ConfigDict(defer_build=True)
+
+
+class Record(Deferred):
+    """With its fields' docstrings in the API's schema. Reading them is slow once many modules are loaded."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
 
 
 class CurvePoint(Record):

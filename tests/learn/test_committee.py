@@ -31,7 +31,7 @@ def fit(learner, matrix, targets, class_count, members=3):
     folds = np.arange(len(targets)) % members
     lessons = Lessons(NAMES, matrix, targets, np.ones(len(targets)), folds, class_count)
     if learner == "boosted":
-        return boosted.fit_committee(lessons, boosted.Effort(rounds=150, leaves=16, rate=0.12, shrinkage=12))
+        return boosted.fit_committee(lessons, boosted.Effort(150, 16, 0.12, 12, feature_share=0.5))
     return perceptron.fit_committee(lessons)
 
 

@@ -140,7 +140,7 @@ class _Collection:
         mapped = np.ones(len(self.centres), dtype=bool)
         for tile, outlines, rows in self._tiles(advance):
             footprints = tile.footprints(outlines)
-            measures = footprint_measures(footprints, osm and osm.near(tile)).iloc[: len(rows)]
+            measures = footprint_measures(footprints, osm and osm.near(tile))
             if roads and len(roads.lines):
                 nearest = roads.measures(tile, footprints.centres[: len(rows)])
                 mapped[rows] = nearest["road_class"].notna()
@@ -151,7 +151,7 @@ class _Collection:
                     name for name in measures if name.startswith(("osm_", "road_"))
                 ]
                 # Far from every mapped road, an empty map is missing data, not empty land.
-                measures.loc[~mapped[rows], self.manifest.context["osm"]] = np.nan
+                measures.loc[np.flatnonzero(~mapped[rows]), self.manifest.context["osm"]] = np.nan
             self._shelve(measures, rows)
         if osm:
             self._note_coverage("osm", mapped, self.spec.osm)
@@ -229,8 +229,10 @@ class _Collection:
         self.manifest.save(self.folder)
 
     def _shelve(self, measures: pd.DataFrame, rows: np.ndarray) -> None:
+        """Of a tile's own footprints, which come before the halo's in the index."""
         self.tiled_names, order = list(measures), np.argsort(rows)
-        values = map_threads(lambda cells: cells[order], [cells.to_numpy() for _, cells in measures.items()])
+        places = measures.index.get_indexer(pd.Index(order))
+        values = map_threads(lambda cells: cells[places], [cells.to_numpy() for _, cells in measures.items()])
         rows = rows[order]
         for number, part in enumerate(parts_of(len(self.centres))):
             start, stop = np.searchsorted(rows, [part.start, part.stop])

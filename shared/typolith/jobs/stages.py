@@ -68,13 +68,14 @@ def learn(spec: ClassifySpec | OccupancySpec, extract: Path, results: Path, prog
     """Train or apply a model, and write all results but the extract into the existing folder `results`."""
     meter = Meter(progress)
     from typolith.learn.model import load_model
-    from typolith.report.job import write_report
+    from typolith.report.job import prepare_report, write_report
     from typolith.tables import write_csv
+    from typolith.threads import meanwhile
 
     plan = Collection.load(extract).plan
     task = open_task(following(spec, plan), extract, progress)
     outcome = task.apply(load_model(spec.model, spec.kind)) if spec.model else task.solve(task.labels)
-    with progress.phase("Writing results"):
+    with progress.phase("Writing results"), meanwhile(prepare_report, spec.kind):
         task.write(outcome, results)
         if not spec.model:
             outcome.model.save(results / "model")

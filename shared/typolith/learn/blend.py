@@ -13,7 +13,7 @@ from typolith.learn.features import Features, Floats
 from typolith.learn.learner import Fitted, Prediction
 from typolith.learn.similarity import Examples, Singles, TermSets, check_positions, mixture
 from typolith.learn.trees import check_forest
-from typolith.summary import Record
+from typolith.summary import Deferred
 from typolith.threads import chunks, map_threads, one_blas_thread
 
 TITLE_FIELD = "title"
@@ -21,7 +21,7 @@ TITLE_FIELD = "title"
 CHUNK_ROWS = 1024
 
 
-class Settings(Record):
+class Settings(Deferred):
     model_config = ConfigDict(allow_inf_nan=False)
 
     example_count: int = Field(le=100_000)

@@ -19,11 +19,10 @@ from typolith.threads import map_threads
 OPTIONS = {
     "max_bin": 63,
     "min_data_in_bin": 1,
-    "bin_construct_sample_cnt": 4000,
+    "bin_construct_sample_cnt": 2000,
     "feature_pre_filter": False,
     "enable_bundle": False,
     "is_enable_sparse": False,
-    "feature_fraction": 0.25,
     "extra_trees": True,
     "min_sum_hessian_in_leaf": 0.1,
     "max_delta_step": 3,
@@ -36,6 +35,8 @@ class Effort:
     leaves: int
     rate: float
     shrinkage: float
+    feature_share: float
+    """Of the features, those that each tree may use."""
 
 
 def fit_committee(lessons: Lessons, effort: Effort) -> Fitted:
@@ -87,6 +88,7 @@ def _question(
         "learning_rate": rate,
         "lambda_l2": min(effort.shrinkage, len(rows) / 100),
         "min_data_in_leaf": min(10, len(rows) // 50 + 1),
+        "feature_fraction": effort.feature_share,
         "seed": member,
     }
     return grow(data, rows, answers, weights / weights.mean(), OPTIONS | objective | options, rounds, outputs)

@@ -77,7 +77,7 @@ def mean_scores(
     scores, everyone = np.empty((len(matrix), fitted.class_count)), np.arange(fitted.settings["members"])
     for member in np.unique(members):
         judges, rows = everyone if member == ALL else np.array([member]), members == member
-        scores[rows] = sums(judges, matrix if rows.all() else matrix[rows]) / len(judges)
+        scores[rows] = sums(judges, matrix.compress(rows, axis=0)) / len(judges)
     return scores
 
 

@@ -16,7 +16,7 @@ from typolith.learn.calibration import Calibration
 from typolith.learn.learner import MODULES, Fitted, learner_named
 from typolith.spec import Kind
 from typolith.stored import as_frame, regular, stored_array, stored_table
-from typolith.summary import Record, Score
+from typolith.summary import Deferred, Score
 
 FORMAT_VERSION = 2
 MANIFEST = "model.json"
@@ -81,18 +81,18 @@ class Model:
         seal(folder)
 
 
-class _SavedLearner(Record):
+class _SavedLearner(Deferred):
     learner: str
     class_count: int
     settings: dict[str, Any]
     arrays: list[PartName]
 
 
-class _Versioned(Record):
+class _Versioned(Deferred):
     format_version: int
 
 
-class _Manifest(Record):
+class _Manifest(Deferred):
     format_version: Literal[1, 2] = 2
     info: ModelInfo
     learners: dict[PartName, _SavedLearner] = Field(max_length=MAX_PARTS)
@@ -104,7 +104,7 @@ class _Manifest(Record):
 
 
 def seal(folder: Path) -> None:
-    """Record the checksum of every file in a model's folder."""
+    """Deferred the checksum of every file in a model's folder."""
     names = {path.name for path in folder.iterdir()} - {CHECKSUMS}
     (folder / CHECKSUMS).write_text(json.dumps(_checksums(folder, names)), encoding="utf-8")
 

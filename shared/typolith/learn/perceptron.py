@@ -14,8 +14,8 @@ from typolith.learn.features import Features, Floats, Ints
 from typolith.learn.learner import Fitted, Prediction
 from typolith.threads import one_blas_thread
 
-UNITS = 32
-STEPS = 500
+UNITS = 48
+STEPS = 1000
 BATCH = 64
 RATE = 0.015
 DECAY = 0.3
@@ -48,7 +48,8 @@ def _trained(lessons: Lessons, inputs: Matrix) -> list[Matrix]:
     """All members at once, by AdamW. Each step drops some inputs, so that no few features decide alone."""
     random, members, width = np.random.default_rng(0), lessons.members, inputs.shape[1]
     weights = [lessons.balanced_weights * lessons.taught_to(member) for member in range(members)]
-    batches = np.stack([random.choice(len(w), (STEPS, BATCH), p=w / w.sum()) for w in weights], axis=1)
+    draws = [np.repeat(np.arange(len(w)), random.multinomial(STEPS * BATCH, w / w.sum())) for w in weights]
+    batches = random.permuted(draws, axis=1).reshape(members, STEPS, BATCH).swapaxes(0, 1)
     kept = (random.random((16 * BATCH, width), np.float32) > DROPOUT) / np.float32(1 - DROPOUT)
     shares = np.array([np.bincount(lessons.targets, w, lessons.class_count) / w.sum() for w in weights])
     start = (

@@ -9,12 +9,16 @@ import pandas as pd
 from typolith.learn.metrics import class_figures
 from typolith.learn.task import Outcome
 from typolith.qoa.record import Qoa, validation
-from typolith.report.page import percent, write_page
+from typolith.report.page import compile_templates, percent, write_page
 from typolith.summary import MEANINGS, Score
 
 MOST_CLASSES = 30
 SHARES = {"share", "completeness", "consistency", "joined"}
 """A figure of data quality with one of these words in its name is a share."""
+
+
+def prepare_report(kind: str) -> None:
+    compile_templates(f"{kind}.html", "job.html", "parts.html", "base.html")
 
 
 def write_report(outcome: Outcome, qoa: Qoa, extract: Path, results: Path) -> None:

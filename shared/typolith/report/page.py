@@ -19,6 +19,12 @@ def write_page(template: str, folder: Path, **content: Any) -> None:
     (folder / REPORT_FILE).write_text(page, encoding="utf-8", errors="replace")
 
 
+def compile_templates(*names: str) -> None:
+    """Ahead of `write_page`, for a caller that has a core to spare."""
+    for name in names:
+        _environment().get_template(name)
+
+
 def percent(share: float) -> str:
     """Never rounded to all or nothing.
 

@@ -16,13 +16,13 @@ from typolith.learn.drift import is_profile
 from typolith.learn.features import Floats, Ints
 from typolith.learn.model import Model
 from typolith.spec import Input
-from typolith.summary import Record
+from typolith.summary import Deferred
 
 PARENT = "parent: "
 """Before a situation, it names the calibration of parent codes."""
 
 
-class Details(Record):
+class Details(Deferred):
     """How the model's features and labels were made, so that they are made alike for other files."""
 
     inputs: list[Input] = Field(min_length=1)

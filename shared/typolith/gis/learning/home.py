@@ -15,7 +15,7 @@ from typolith.learn.learner import Fitted
 from typolith.learn.model import Model
 from typolith.threads import meanwhile
 
-EFFORT = boosted.Effort(rounds=90, leaves=16, rate=0.18, shrinkage=12)
+EFFORT = boosted.Effort(rounds=80, leaves=16, rate=0.19, shrinkage=12, feature_share=0.17)
 NETWORKS_PARTS = np.array([0.3, 0.55, 0.55])
 """In each of `situations`. Trees are the better at reading labels next door."""
 

@@ -86,25 +86,24 @@ class KnownLabels:
             here = distances[:, 0] == 0
             at_own_point[here] = self.counts[which[here, 0]] - _votes(stock, buildings[here], self.voting)
         arrays = self.buildings, self.counts, at_own_point, stock.sizes, stock.boxes
-        nearest, shares, totals, gaps = _weigh(
-            buildings, _others(distances), _others(distances, which), *arrays
-        )
-        columns = [nearest, shares, np.log(totals + 1e-12), gaps, (gaps[:, :1] + 5) / (gaps[:, 1:] + 5)]
+        nearest, shares, totals, gaps = _weigh(buildings, distances, which, *arrays)
+        columns = [
+            nearest[:, None],
+            shares,
+            np.log(totals + 1e-12),
+            gaps,
+            (gaps[:, :1] + 5) / (gaps[:, 1:] + 5),
+        ]
         for finder in self.rare:
-            distances = _others(finder.nearest(centres, RARE_RANKS[-1] + 1, REACH)[0])
-            columns.append(np.minimum(distances[:, np.subtract(RARE_RANKS, 1)], REACH))
-        return np.column_stack(columns).astype(np.float32)
+            distances = finder.nearest(centres, RARE_RANKS[-1] + 1, REACH)[0]
+            others = np.subtract(RARE_RANKS, distances[:, :1] > 0)  # past the building's own point
+            columns.append(np.minimum(np.take_along_axis(distances, others, axis=1), REACH))
+        return np.hstack(columns, dtype=np.float32)
 
 
 def _votes(stock: Stock, buildings: Ints, voting: Ints) -> Floats:
     targets = stock.targets[buildings, None]
     return np.hstack([targets == voting, targets >= 0]).astype(float)
-
-
-def _others(distances: Floats, values: Ints | None = None) -> np.ndarray:
-    """The distances, or these values, without the building's own point."""
-    found = distances if values is None else values
-    return np.where(distances[:, :1] == 0, found[:, 1:], found[:, :-1])
 
 
 @njit(cache=True, nogil=True)
@@ -124,12 +123,13 @@ def _weigh(
     nearest, gaps = np.full(rows, REACH), np.full((rows, classes), REACH)
     for row, own in enumerate(buildings):
         box, east = boxes[own], METRES_PER_DEGREE * np.cos(np.radians(boxes[own, 1]))
-        for rank in range(-1 if at_own_point[row, classes] else 0, distances.shape[1]):
-            distance = distances[row, rank] if rank >= 0 else 0.0
+        is_known = int(distances[row, 0] == 0)
+        for rank in range(0 if at_own_point[row, classes] else is_known, NEIGHBOURS + is_known):
+            distance = distances[row, rank]
             if distance > REACH:
                 break
-            other = known[which[row, rank]] if rank >= 0 else own
-            votes = counts[which[row, rank]] if rank >= 0 else at_own_point[row]
+            other = known[which[row, rank]] if rank >= is_known else own
+            votes = counts[which[row, rank]] if rank >= is_known else at_own_point[row]
             dx = ((boxes[other, 0] - box[0] + 180) % 360 - 180) * east
             gap, turn = relation(box, boxes[other], dx, (boxes[other, 1] - box[1]) * METRES_PER_DEGREE)[4:]
             length, width = boxes[other, 4], boxes[other, 5]

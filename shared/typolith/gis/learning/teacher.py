@@ -26,11 +26,13 @@ from typolith.threads import map_threads
 VIEWS = (Situation.NEAR, Situation.BLOCK, Situation.ALONE)
 """Of the neighbours' labels: all in view, those of the building's block and others hidden, and all hidden."""
 LEAST_VIEW_SHARES = np.array([0.2, 0.1, 0.03])
-MASKS = ((1.0, 0.3), (0.6, 0.6), (1.4, 0.9))
+MASKS = ((1.0, 0.3), (0.6, 0.6), (1.4, 0.9), (0.3, 0.1), (1.0, 0.8), (2.0, 0.45))
 """Grids that hide labels: the side of a square in blocks, and the grid's shift in squares."""
-LESSON_ROWS = 15_000
+LESSON_ROWS = 20_000
+MASK_ROWS = 1500
+"""A further grid is used for each so many lessons in hidden blocks."""
 PORTABLE_ROWS = 6000
-PORTABLE_EFFORT = Effort(rounds=60, leaves=10, rate=0.16, shrinkage=3)
+PORTABLE_EFFORT = Effort(rounds=60, leaves=10, rate=0.16, shrinkage=3, feature_share=0.25)
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,8 @@ class Teacher:
         """A building may be a lesson several times, each with other labels in view."""
         near, block, alone = self.view_shares
         views = [(near, self.known[Situation.NEAR].features), (alone, self.known[Situation.ALONE].features)]
-        views += [(block / len(MASKS), partial(self._half_hidden, *mask)) for mask in MASKS]
+        masks = MASKS[: round(block * LESSON_ROWS / MASK_ROWS)]
+        views += [(block / len(masks), partial(self._half_hidden, *mask)) for mask in masks]
 
         def draw(seed: int) -> tuple[Ints, Floats, Matrix]:
             share, labels_seen = views[seed]

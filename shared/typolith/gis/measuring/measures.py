@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def footprint_measures(footprints: "Footprints", osm: "Osm | None" = None) -> pd.DataFrame:
-    """Shape, neighbourhood and, with a map, surroundings: float32, one row per footprint."""
+    """Shape, neighbourhood and, with a map, surroundings: float32, indexed by footprint but not in order."""
     shapes, boxes = shape_measures(footprints)
     # In an order of their own, equally near neighbours rank the same however the file lists them.
     x, y = footprints.centres.T
@@ -27,4 +27,4 @@ def footprint_measures(footprints: "Footprints", osm: "Osm | None" = None) -> pd
     ]
     if osm is not None:
         parts.append(osm_measures(boxes, osm))
-    return pd.concat(parts, axis="columns").iloc[np.argsort(order)].reset_index(drop=True)
+    return pd.concat(parts, axis="columns").set_axis(order)

@@ -18,7 +18,7 @@ class Finder:
     """
 
     def __init__(self, sources: Floats) -> None:
-        self._tree = KDTree(sources, leafsize=16, balanced_tree=False, compact_nodes=False)
+        self._tree = KDTree(sources, leafsize=24, balanced_tree=False)
 
     def nearest(self, points: Floats, count: int, reach: float = np.inf) -> tuple[Floats, Ints]:
         """Each point's distances and sources. Past `reach` they are infinite and one more than the last."""
