@@ -66,8 +66,10 @@ def _set_up_process() -> None:
     """Most objects come from imports and live to the end, so the search for garbage can be rare."""
     gc.set_threshold(500_000, 20, 20)
     atexit.register(gc.freeze)
+    sys.setswitchinterval(0.0005)  # compiled loops are short, and wait this long to return to Python
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its own threads would only spin beside ours
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # so that it reuses what numpy has freed
+    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")  # arrays are too short-lived to repay huge pages
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -28,7 +28,7 @@ from typolith.gis.parts import Shelf, parts_of, write_parts
 from typolith.gis.tiles import Footprints, Tile, tiles
 from typolith.progress import Advance, Progress
 from typolith.spec import OccupancySpec
-from typolith.threads import map_threads
+from typolith.threads import map_threads, meanwhile
 from typolith.wording import listed
 
 
@@ -79,8 +79,9 @@ def _begin(spec: OccupancySpec, folder: Path) -> "_Collection":
         check_size("The input", sum(len(region.outlines) for region in regions), 0)
         stack, numbered = Stack([region.layer for region in regions]), list(enumerate(regions))
         layers = (replace(part, crs=region.layer.crs) for n, region in numbered for part in shelf.take(n))
-        _write(map(stack.table, layers), folder / names.ROWS)
-    _write((part for number, region in numbered for part in region.places(number)), folder / names.PLACES)
+        places = (part for number, region in numbered for part in region.places(number))
+        with meanwhile(_write, places, folder / names.PLACES):
+            _write(map(stack.table, layers), folder / names.ROWS)
     manifest = Manifest(
         files=[path.name for path in spec.files],
         notes={"footprints": [note for region in regions for note in region.notes] + stack.notes},

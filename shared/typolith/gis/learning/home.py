@@ -16,7 +16,7 @@ from typolith.learn.model import Model
 from typolith.threads import meanwhile
 
 EFFORT = boosted.Effort(rounds=80, leaves=16, rate=0.19, shrinkage=12, feature_share=0.17)
-NETWORKS_PARTS = np.array([0.3, 0.55, 0.55])
+NETWORKS_PARTS = np.array([0.3, 0.65, 0.65])
 """In each of `situations`. Trees are the better at reading labels next door."""
 
 
