@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import typer
 from pydantic.fields import FieldInfo
 
+from typolith.errors import InputError
 from typolith.spec import JobSpec
 
 Command = Callable[..., None]
@@ -29,7 +30,7 @@ def with_job_options(*spec_types: type[JobSpec]) -> Callable[[Command], Command]
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def with_options(**arguments: Any) -> None:
-            given = {name: arguments.pop(name) for name in fields}
+            given = {name: _value(name, fields[name][0], arguments.pop(name)) for name in fields}
             command(
                 options={name: value for name, value in given.items() if value not in (None, [])}, **arguments
             )
@@ -64,8 +65,17 @@ def _parameter(name: str, fields: list[FieldInfo]) -> inspect.Parameter:
         words.append("May be repeated.")
     default = ",".join(field.default) if repeats else str(field.default or "")
     option = typer.Option(f"--{name.replace('_', '-')}", help=" ".join(words), show_default=default or False)
-    annotation = Annotated[(list[item] if repeats else item) | None, option]  # type: ignore[valid-type]
+    annotation = Annotated[(list[item] if repeats or item is Path else item) | None, option]  # type: ignore[valid-type]
     return inspect.Parameter(name, keyword, default=None, annotation=annotation)
+
+
+def _value(name: str, field: FieldInfo, given: Any) -> Any:
+    """An option for one file arrives as a list, since the parser would drop all but the last in silence."""
+    if not given or not isinstance(given, list) or get_origin(field.annotation) is list:
+        return given
+    if len(given) > 1:
+        raise InputError(f"--{name} was given {len(given)} times, and takes one. Merge them, or choose one.")
+    return given[0]
 
 
 def _leaves(annotation: Any) -> list[Any]:

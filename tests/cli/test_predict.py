@@ -61,3 +61,11 @@ def test_bad_input_exits_2_with_its_cause_and_leaves_nothing(house, tmp_path, ca
     assert run("classify", house, *options, "--out", tmp_path / "out") == 2
     assert words in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_second_label_table_is_refused_and_not_dropped(house, tmp_path, capsys):
+    tables = [tmp_path / "first.csv", tmp_path / "second.csv"]
+    for table in tables:
+        table.write_text("global_id,label\n")
+    assert run("classify", house, "--labels", tables[0], "--labels", tables[1], "--out", tmp_path / "o") == 2
+    assert "--labels was given 2 times" in capsys.readouterr().err

@@ -18,6 +18,7 @@ from typolith.gis.formats.shapes import MAX_VERTICES, to_footprints
 from typolith.gis.parts import parts_of
 from typolith.gis.tiles import METRES_PER_DEGREE, Footprints, earth_centred
 from typolith.learn.features import Floats, Mask
+from typolith.wording import counted
 
 SHAPES: tuple[Shape, ...] = ("polygons", "points")
 WIDEST = 5000.0
@@ -52,11 +53,11 @@ class Region:
         notes = list(self.layer.notes)
         if self.repaired:
             notes.append(
-                f"{self.repaired:,} invalid polygons in {self.layer.name} were repaired for measuring. "
-                "The results keep them as they were."
+                f"Repaired {counted(self.repaired, 'invalid polygon')} in {self.layer.name} for measuring. "
+                "The results keep the input's shapes."
             )
         for problem, count in self.problems[self.problems != ""].value_counts().items():
-            notes.append(f"{count:,} rows of {self.layer.name} cannot be measured: {problem}.")
+            notes.append(f"{counted(count, 'row')} of {self.layer.name} cannot be measured: {problem}.")
         return notes
 
 

@@ -11,7 +11,7 @@ from typolith.learn.calibration import Signals, log_odds
 from typolith.learn.features import Floats, Ints
 
 NEIGHBOURS = 8
-SOFTNESS = 0.3
+SOFTNESS = 0.8
 """In tuning, a choice is shared among the classes whose log odds are within about this of the first."""
 CAUTION = 0.1
 """What a favour must gain in F1 to move away from the first guess, for a class of one building."""

@@ -19,7 +19,7 @@ from typolith.threads import map_threads, meanwhile
 
 HIDDEN_ROWS = 10_000
 AGREEMENTS = (0.25, 0.0)
-NEAR_LEANING, APART_LEANING = 0.35, 0.5
+NEAR_LEANING, APART_LEANING = 0.4, 0.6
 """Before validation, a class is favoured by its share to the minus this power."""
 ENOUGH_EVIDENCE = 300
 MOST_REGIONS = 8
