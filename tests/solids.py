@@ -60,7 +60,9 @@ def random_solid(seed):
     """A few boxes and prisms of odd sizes, with no symmetry."""
     rng = np.random.default_rng(seed)
     blocks = [box(*rng.uniform(0.05, 2, 3), at=rng.uniform(-1, 1, 3)) for _ in range(rng.integers(1, 4))]
-    return joined(*blocks, prism(ring(1, 5) * rng.uniform(0.1, 1, 2), rng.uniform(0.1, 2)))
+    return joined(
+        *blocks, prism(ring(1, 5) * rng.uniform(0.1, 1, 2) * rng.uniform(0.9, 1, (5, 1)), rng.uniform(0.1, 2))
+    )
 
 
 def placement(at=(0, 0, 0), degrees=0):

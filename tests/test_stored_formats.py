@@ -62,6 +62,15 @@ def test_a_stored_model_gives_its_old_answers_on_a_new_reading_of_its_input(samp
     assert (table.confidence - old.confidence).abs().mean() < 0.01
 
 
+def test_a_stored_building_extract_gains_todays_measures(samples, tmp_path):
+    stages.collect(
+        spec_of("buildings", samples / "buildings/results/extract"), tmp_path / "again", Progress()
+    )
+    folders = tmp_path / "again", collected_today(samples, "buildings")
+    again, today = (pd.read_parquet(folder / "measures.parquet") for folder in folders)
+    pd.testing.assert_frame_equal(again, today, atol=1e-3)
+
+
 @pytest.mark.parametrize("kind", LEARNERS)
 def test_stored_results_open(samples, kind):
     results = samples / kind / "results"

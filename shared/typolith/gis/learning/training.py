@@ -84,10 +84,8 @@ def _decided(
 ) -> Hidden:
     favours = details.near_favours
     if view != Situation.NEAR:
-        probabilities, favours = (
-            agreed(stock, buildings, probabilities, details.agreement),
-            details.apart_favours,
-        )
+        probabilities = agreed(stock, buildings, probabilities, details.agreement)
+        favours = details.apart_favours
     return Hidden(buildings, weights, probabilities, chosen(probabilities, favours))
 
 
