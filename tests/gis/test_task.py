@@ -159,6 +159,24 @@ def test_a_model_whose_parts_disagree_is_refused(change):
         town().task.apply(replace(model, info=info, tables=tables))
 
 
+def test_networks_for_other_features_than_the_trees_are_refused():
+    model = town().outcome.model
+    networks = model.fitted["networks"]
+    settings = networks.settings | {"features": networks.settings["features"][::-1]}
+    fitted = model.fitted | {"networks": replace(networks, settings=settings)}
+    with pytest.raises(InputError, match="networks do not fit"):
+        town().task.apply(replace(model, fitted=fitted))
+
+
+def test_a_used_number_that_decides_alone_is_found_among_the_measures():
+    frame, random = town(1500).frame, np.random.default_rng(0)
+    band = random.integers(4, size=len(frame))
+    frame = frame.assign(
+        height=band + 0.9 * random.random(len(frame)), occupancy=np.array(list("ABCD"))[band]
+    )
+    assert solved(frame, use=["height"], classes="own").summary.validation[0].accuracy > 0.88
+
+
 def test_a_model_answers_a_single_building_and_a_batch_with_one_usable_row():
     frame = town().frame[:3].drop(columns="occupancy")
     broken = frame.set_geometry([frame.geometry[0], None, None], crs=frame.crs)

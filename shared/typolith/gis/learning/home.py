@@ -16,6 +16,8 @@ from typolith.learn.model import Model
 from typolith.threads import meanwhile
 
 EFFORT = boosted.Effort(rounds=80, leaves=16, rate=0.19, shrinkage=12, feature_share=0.17)
+EFFORT_WITH_USED = boosted.Effort(rounds=150, leaves=16, rate=0.12, shrinkage=12, feature_share=0.5)
+"""A column of --use may decide nearly alone, so more trees must see it."""
 NETWORKS_PARTS = np.array([0.3, 0.65, 0.65])
 """In each of `situations`. Trees are the better at reading labels next door."""
 
@@ -27,9 +29,9 @@ class HomeLearners:
     """A model of format 1 has none."""
 
     @classmethod
-    def fit(cls, lessons: Lessons) -> Self:
+    def fit(cls, lessons: Lessons, has_used: bool) -> Self:
         with meanwhile(perceptron.fit_committee, lessons) as networks:
-            return cls(boosted.fit_committee(lessons, EFFORT), networks())
+            return cls(boosted.fit_committee(lessons, EFFORT_WITH_USED if has_used else EFFORT), networks())
 
     @classmethod
     def of(cls, model: Model) -> Self:

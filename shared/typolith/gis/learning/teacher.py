@@ -99,7 +99,8 @@ class Teacher:
         names = feature_names(self.classes, self.stock.class_shares) + self.names
         matrix = np.hstack([labels, self.stock.matrix(self.names, buildings)])
         targets, folds = self.stock.targets[buildings], self.folds[buildings]
-        return HomeLearners.fit(Lessons(names, matrix, targets, weights, folds, len(self.classes)))
+        lessons = Lessons(names, matrix, targets, weights, folds, len(self.classes))
+        return HomeLearners.fit(lessons, has_used=bool(self.details.used))
 
     def _half_hidden(self, size: float, shift: float, buildings: Ints) -> Matrix:
         """The labels that each building sees when a random half of the squares, its own too, is hidden."""
