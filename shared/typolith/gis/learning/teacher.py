@@ -31,8 +31,8 @@ MASKS = ((1.0, 0.3), (0.6, 0.6), (1.4, 0.9), (0.3, 0.1), (1.0, 0.8), (2.0, 0.45)
 LESSON_ROWS = 20_000
 MASK_ROWS = 1500
 """A further grid is used for each so many lessons in hidden blocks."""
-PORTABLE_ROWS = 6000
-PORTABLE_EFFORT = Effort(rounds=60, leaves=10, rate=0.16, shrinkage=3, feature_share=0.25)
+PORTABLE_ROWS = 4000
+PORTABLE_EFFORT = Effort(rounds=40, leaves=10, rate=0.23, shrinkage=3, feature_share=0.25)
 
 
 @dataclass(frozen=True)
