@@ -8,6 +8,10 @@ from typolith.learn.features import Floats, Ints
 NEXT_CHOICES = ("second", "third")
 
 
+def normalised(weights: Floats) -> Floats:
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
 def calibrated_chances(probabilities: Floats, predicted: Ints, confidence: Floats) -> Floats:
     """The predicted class gets its confidence, and the others share the rest as the learner says.
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from typolith.learn.choices import normalised
 from typolith.learn.features import Floats, Ints, Mask
 from typolith.learn.learner import Fitted
 
@@ -83,5 +84,4 @@ def mean_scores(
 
 def unbalanced(fitted: Fitted, odds: Floats) -> Floats:
     """Probabilities from odds that were learned with the class weights."""
-    chances = odds / fitted.arrays["class_weights"]
-    return chances / chances.sum(axis=1, keepdims=True)
+    return normalised(odds / fitted.arrays["class_weights"])

@@ -104,7 +104,7 @@ class _Manifest(Deferred):
 
 
 def seal(folder: Path) -> None:
-    """Deferred the checksum of every file in a model's folder."""
+    """Record the checksum of every file in a model's folder."""
     names = {path.name for path in folder.iterdir()} - {CHECKSUMS}
     (folder / CHECKSUMS).write_text(json.dumps(_checksums(folder, names)), encoding="utf-8")
 

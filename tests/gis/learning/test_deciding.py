@@ -6,7 +6,8 @@ from shapely import box
 
 from gis_builder import layer, squares
 from towns import stock_of
-from typolith.gis.learning.deciding import agreed, chosen, normalised, tuned_favours
+from typolith.gis.learning.deciding import agreed, chosen, tuned_favours
+from typolith.learn.choices import normalised
 from typolith.learn.metrics import confusion, macro_f1
 
 

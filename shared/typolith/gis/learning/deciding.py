@@ -8,6 +8,7 @@ from typolith.gis.measuring.nearby import Finder
 from typolith.gis.measuring.neighbourhood import NEXT_DOOR_REACH
 from typolith.gis.parts import parts_of
 from typolith.learn.calibration import Signals, log_odds
+from typolith.learn.choices import normalised
 from typolith.learn.features import Floats, Ints
 
 NEIGHBOURS = 8
@@ -16,10 +17,6 @@ SOFTNESS = 0.8
 CAUTION = 0.1
 """What a favour must gain in F1 to move away from the first guess, for a class of one building."""
 TUNING_STEPS = (0.5, 0.35, 0.25, 0.15, 0.1, 0.05)
-
-
-def normalised(weights: Floats) -> Floats:
-    return weights / weights.sum(axis=1, keepdims=True)
 
 
 def kinship(stock: Stock, one: Ints, other: Ints, distances: Floats) -> Floats:

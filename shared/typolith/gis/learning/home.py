@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from typolith.gis.learning.deciding import normalised
 from typolith.gis.learning.details import damaged
 from typolith.gis.learning.neighbour_labels import situations
 from typolith.learn import boosted, perceptron
+from typolith.learn.choices import normalised
 from typolith.learn.committee import Lessons, Matrix
 from typolith.learn.features import Floats, Ints
 from typolith.learn.learner import Fitted

@@ -4,10 +4,11 @@ import re
 
 import numpy as np
 
-from typolith.gis.learning.deciding import agreed, normalised
+from typolith.gis.learning.deciding import agreed
 from typolith.gis.learning.stock import Stock
 from typolith.gis.occupancy import COMMERCIAL, OTHER, RESIDENTIAL, broad_class
 from typolith.learn.calibration import Calibration
+from typolith.learn.choices import normalised
 from typolith.learn.features import Floats, Ints
 
 BROAD = (RESIDENTIAL, COMMERCIAL, OTHER)
